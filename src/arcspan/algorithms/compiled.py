@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import logging
-import os
-import stat
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, NoReturn, TypeVar, overload
 
 import numba
 from numba.core import event
-from numba.core.runtime import rtsys
+
+from arcspan.algorithms.kernel_cache import use_cache
+from arcspan.document import UsageError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,52 +42,18 @@ _NOTICE = _CompileNotice()
 event.register("numba:compile", _NOTICE)
 
 
-def _private_folder() -> Path:
-    """A temporary folder that only this user can write to, since numba's cache holds code."""
-    user = os.getuid() if hasattr(os, "getuid") else 0  # Windows has a temporary folder per user
-    folder = Path(tempfile.gettempdir()) / f"arcspan-cache-{user}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    shared = os.name == "posix" and (status.st_uid != user or status.st_mode & 0o077)
-    if shared or not stat.S_ISDIR(status.st_mode):
-        raise PermissionError(f"{folder} is not private")
-    return folder
+def _refuse(*arguments: Any, **keywords: Any) -> NoReturn:
+    """Kernels rely on LLVM's instructions and on integers that wrap, so Python cannot run them."""
+    raise UsageError("arcspan's inner loops only run compiled: unset NUMBA_DISABLE_JIT")
 
 
-def _loading_quickly(dispatcher: Any) -> Any:
-    """Let cached code load without the compiler's registries, which are a third of start-up.
-
-    This reaches into numba; if what it expects is not there, numba's own way stays.
-    """
-    cache = getattr(dispatcher, "_cache", None)
-    if cache is not None and hasattr(cache, "_load_overload"):
-        usual = cache.load_overload
-
-        def load(signature: Any, context: Any) -> Any:
-            try:
-                rtsys.initialize(context)
-                return cache._load_overload(signature, context)
-            except Exception:
-                return usual(signature, context)
-
-        cache.load_overload = load
-    return dispatcher
-
-
-def _compile(function: Function, **options: Any) -> Function:
+def _compile(function: Function, **options: Any) -> Any:
+    if numba.config.DISABLE_JIT:
+        return _refuse
     _NOTICE.functions.add(function)
-    jit = partial(numba.njit, function, **(_DEFAULTS | options))
-    # numba tries NUMBA_CACHE_DIR, the source's folder and the user's cache, and then raises.
-    with suppress(RuntimeError):
-        return _loading_quickly(jit(cache=True))
-    configured = numba.config.CACHE_DIR
-    try:
-        numba.config.CACHE_DIR = str(_private_folder())
-        return _loading_quickly(jit(cache=True))
-    except (OSError, RuntimeError):
-        return jit()
-    finally:
-        numba.config.CACHE_DIR = configured
+    dispatcher = numba.njit(function, **(_DEFAULTS | options))
+    use_cache(dispatcher)
+    return dispatcher
 
 
 @overload
@@ -101,6 +64,5 @@ def compiled(function: Any = None, /, **options: Any) -> Any:
     """Compile a function at its first call, without the GIL, and cache the code where possible.
 
     Use it bare, or with options for `numba.njit`. Division by zero follows NumPy, not Python.
-    The cache does not notice edits to compiled functions that are called from another file.
     """
     return partial(_compile, **options) if function is None else _compile(function, **options)
