@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
+import torch
 from cli.conftest import command  # noqa: F401
 from families.cases import CASES, KINDS, Case
 
@@ -94,6 +95,19 @@ def test_it_learns_a_tiny_set_and_records_its_scores(trained):
     assert trained.case.learnt(report), dict(report)
     (recorded,) = trained.model.folder.manifest.scores.values()
     assert recorded == pytest.approx(dict(arcspan.evaluate(trained.folder, trained.dev)), abs=1e-3)
+
+
+def test_pytorch_has_the_models_threads_only_while_the_model_runs(trained):
+    def note(*_):
+        seen.add(torch.get_num_threads())
+
+    seen, before = set(), torch.get_num_threads()
+    model = arcspan.load(trained.folder, threads=before + 1)
+    assert torch.get_num_threads() == before
+    with torch.nn.modules.module.register_module_forward_pre_hook(note):
+        predictions(trained, model)
+    assert seen == ({before + 1} if FAMILIES[trained.family].runs_with else set())
+    assert torch.get_num_threads() == before
 
 
 def test_copies_pickles_and_threads_predict_the_same(trained, tmp_path):

@@ -1,12 +1,17 @@
 """`--init`: going on from an exported model."""
 
+from types import SimpleNamespace
+
 import pytest
+import torch
 import toy
 from howto import run_page
 
 import arcspan
 from arcspan import UsageError
+from arcspan.families.pipeline.task import PipelineTask
 from arcspan.families.settings import Optimisation
+from arcspan.training import loop
 
 TEXT = "The old ferry that crosses the bay left early, and the passengers didn't complain."
 STILL = {"learning_rate": 1e-12, "epochs": 1, "min_updates": 1}
@@ -67,6 +72,58 @@ def test_new_words_and_labels_are_learnt(family, own, files, tmp_path):
     (sentence,) = after("the old zorvles followed the baker .").sentences
     assert sentence.words[1].deprel == "amod:new"
     assert family != "pipeline" or "(PRED" in str(sentence.constituency)
+
+
+@pytest.mark.parametrize(
+    ("scores", "said"),
+    [
+        ([3, 2, 3, 1], "all of it was undone, and the model has the weights of"),
+        ([1, 2, 2, 1], "main stage was undone, and the model keeps only: training-new-labels"),
+        ([1, 2, 2, 3], None),
+    ],
+)
+def test_it_says_when_the_dev_scores_undo_training(
+    scores, said, train, own, tmp_path, monkeypatch, caplog, still
+):
+    """The scores are those before and after each of the two stages."""
+    train("first", {"training.min_updates": 1})
+    scripted = iter(scores)
+    monkeypatch.setattr(PipelineTask, "scores", lambda task: {"LAS": next(scripted)})
+    settings = {"training.updates": 1, "tokenizer": "en-fast"}
+    with caplog.at_level("INFO", "arcspan"):
+        arcspan.train(
+            init=tmp_path / "first", train=own, dev=own, output=tmp_path / "m", settings=settings
+        )
+    assert (said or "Saved the model") in caplog.messages[-1]
+
+
+@pytest.mark.parametrize(("minutes", "least", "most"), [(None, 50, 50), (1, 5, 12)])
+def test_the_stage_for_new_labels_is_short(minutes, least, most, train, tmp_path, monkeypatch):
+    """An epoch has 300 batches here, and an update or a dev score takes a second."""
+
+    def a_second(function):
+        def step(*arguments):
+            clock.now += 1
+            return function(*arguments)
+
+        return step
+
+    def update(trainer, stage, *_):
+        stages.append(stage.name)
+        return torch.zeros(())
+
+    train("first", {"training.min_updates": 1})
+    (tmp_path / "large.conllu").write_text(renamed(300, 0))
+    clock, stages = SimpleNamespace(now=0.0), []
+    for module in ("api", "training.loop"):
+        monkeypatch.setattr(f"arcspan.{module}.time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(loop.Trainer, "_update", a_second(update))
+    monkeypatch.setattr(PipelineTask, "scores", a_second(lambda task: {}))
+    settings = {"training.batch_words": 1, "tokenizer": "en-fast"}
+    data = {"train": tmp_path / "large.conllu", "output": tmp_path / "m"}
+    arcspan.train(init=tmp_path / "first", **data, settings=settings, minutes=minutes)
+    assert least <= stages.count("training-new-labels") <= most
+    assert minutes is None or clock.now <= 60
 
 
 def test_heads_that_the_data_does_not_teach_are_kept_unless_asked(tmp_path, still):

@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -14,7 +15,8 @@ import arcspan
 from arcspan.families.pipeline.model import Model
 from arcspan.families.pipeline.task import PipelineTask
 from arcspan.families.settings import Optimisation
-from arcspan.training import loop
+from arcspan.nn.threads import torch_threads
+from arcspan.training import loop, run
 from arcspan.training.muon import orthogonalise
 from arcspan.training.optimisation import rate_factor
 
@@ -78,10 +80,49 @@ def test_a_killed_run_resumes_to_the_same_weights(train, files, tmp_path):
         train("killed", short)
     with pytest.raises(arcspan.UsageError, match="another seed"):
         train("killed", short, resume=True, seed=5)
-    resumed = train("killed", short, resume=True).folder.manifest.checksums
+    with torch_threads(torch.get_num_threads() + 1):
+        resumed = train("killed", short, resume=True).folder.manifest.checksums
     assert resumed == train("whole", short).folder.manifest.checksums
     assert resumed != train("other", short, seed=5).folder.manifest.checksums
     assert not (tmp_path / "killed.training").exists()
+
+
+def test_training_leaves_the_callers_random_numbers_alone(train):
+    before = torch.get_rng_state()
+    train(settings={"training.min_updates": 1})
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_off_a_terminal_lines_of_progress_come_during_every_long_step(train, monkeypatch, caplog):
+    """Each step here lasts until a line has named it."""
+    lines = threading.Condition()
+
+    def lasting(function, text):
+        def step(*arguments):
+            with lines:
+                assert lines.wait_for(lambda: any(text in x for x in caplog.messages), 60), text
+            return function(*arguments)
+
+        return step
+
+    def notice(record):
+        with lines:
+            lines.notify_all()
+        return True
+
+    monkeypatch.setattr("arcspan.runtime.progress.LINE_SECONDS", 0.01)
+    monkeypatch.setattr(caplog.handler, "filters", [notice])
+    for owner, name, text in [
+        (run, "read_data", "] reading the data"),
+        (PipelineTask, "loss", "] training"),
+        (PipelineTask, "scores", "] training: scoring the dev data"),
+        (loop.Trainer, "_save", "] training 100%  epoch 1  update 2"),
+        (run, "_dev_scores", "] scoring the finished model"),
+    ]:
+        monkeypatch.setattr(owner, name, lasting(getattr(owner, name), text))
+    with caplog.at_level("INFO", "arcspan"):
+        train(settings={"training.updates": 2})
+    assert caplog.messages[-1].startswith("Saved the model")
 
 
 def test_minutes_shorten_the_schedule_to_fit(train, monkeypatch):

@@ -17,9 +17,7 @@ from arcspan.runtime.weights import Weights
 T = TypeVar("T", bound=Hashable)
 NewRows = dict[str, torch.Tensor]  # by a parameter's name, a mask that is 1 for its new rows
 _BEHIND_KIN = 1.0  # in logits
-_NEW_ROWS = Optimisation(
-    learning_rate=0.03, weight_decay=0.0, clip=0.0, epochs=1, min_updates=50, evaluations=1
-)
+_NEW_ROWS = Optimisation(learning_rate=0.03, weight_decay=0.0, clip=0.0, updates=50, evaluations=1)
 
 
 class Growth(NamedTuple):

@@ -1,19 +1,23 @@
-"""Saving and loading the network of a family that runs in PyTorch."""
+"""Saving, loading and running the network of a family that runs in PyTorch."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from arcspan.nn.threads import torch_threads
 from arcspan.runtime.folder import ModelFolder
 from arcspan.runtime.pipeline import WEIGHTS
 from arcspan.runtime.weights import Weights
 
 N = TypeVar("N", bound=nn.Module)
+_THREADS: WeakKeyDictionary[nn.Module, int | None] = WeakKeyDictionary()  # as given to `load`
 
 
 def weights_file(network: nn.Module) -> dict[str, bytes]:
@@ -33,9 +37,15 @@ def read_weights(folder: ModelFolder) -> dict[str, Tensor]:
 
 def load_network(folder: ModelFolder, threads: int | None, build: Callable[[], N]) -> N:
     """The network that `build` makes, with the folder's weights, ready to predict."""
-    if threads:
-        torch.set_num_threads(threads)  # PyTorch has one setting for the whole process
-    with torch.random.fork_rng([]):  # loading must not disturb the caller's random numbers
+    with torch_threads(threads), torch.random.fork_rng([]):  # the caller's random numbers stay
         network = build()
-    network.load_state_dict(read_weights(folder))
+        network.load_state_dict(read_weights(folder))
+    _THREADS.update(dict.fromkeys(network.modules(), threads))
     return network.eval()
+
+
+@contextmanager
+def predicting(network: nn.Module) -> Iterator[None]:
+    """Run a network, or a part of one, without gradients and on the threads it was loaded with."""
+    with torch_threads(_THREADS.get(network)), torch.inference_mode():
+        yield

@@ -21,7 +21,7 @@ class Graph:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # a plan is cached for each input shape, without bound
         options.add_session_config_entry("session.disable_quant_qdq", "1")  # unpack tables once
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # an error is raised, and need not be printed too
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(weights.tensors[n]) for n in names]
         options.add_external_initializers(list(names), values)
         self._session = onnxruntime.InferenceSession(definition, options, ["CPUExecutionProvider"])

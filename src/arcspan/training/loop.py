@@ -6,7 +6,8 @@ import logging
 import math
 import pickle
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,11 @@ from arcspan.document import ArcspanError, ModelError
 from arcspan.families.contract import Stage
 from arcspan.families.settings import NeuralRun
 from arcspan.formats.files import atomic_output
-from arcspan.runtime.progress import progress_bar
+from arcspan.nn.threads import torch_threads
+from arcspan.runtime.progress import activity, progress_bar
 from arcspan.training.optimisation import initialise, make_optimiser, rate_factor
 from arcspan.training.precision import is_mixed
+from arcspan.training.workspace import run_threads
 
 CHECKPOINT_SECONDS = 60.0
 _EXPORT_SECONDS = 6.0  # kept back from --minutes, with `_LAST_EVALUATIONS` times a dev run
@@ -63,6 +66,24 @@ class _State:
         return cost <= _EVALUATION_SHARE * self.budget * self.done and self.budget * self.done > 5
 
 
+def _merit(scores: dict[str, float]) -> float:
+    """The number by which the best weights are chosen."""
+    gains = [-value if name in _LOWER_IS_BETTER else value for name, value in scores.items()]
+    return sum(gains) / max(len(gains), 1)
+
+
+@contextmanager
+def torch_settings(config: NeuralRun, workspace: Path) -> Iterator[None]:
+    """A run's own threads, precision and random numbers. The caller's come back afterwards."""
+    threads = run_threads(workspace, torch.get_num_threads())
+    precision = torch.get_float32_matmul_precision()
+    with torch_threads(threads), torch.random.fork_rng([]), ExitStack() as undo:
+        if config.device.startswith("cuda"):
+            undo.callback(torch.set_float32_matmul_precision, precision)
+            torch.set_float32_matmul_precision("high")
+        yield
+
+
 class Trainer:
     """Runs the stages of one run, keeping a checkpoint of each in `folder`."""
 
@@ -71,6 +92,7 @@ class Trainer:
         self._folder = folder
         self._deadline = started + 60 * (config.minutes or math.inf) - _EXPORT_SECONDS
         self.history: dict[str, list[dict[str, Any]]] = {}
+        self.undone: list[str] = []  # the stages that left the model as they found it
         torch.manual_seed(config.seed)  # for the weights that the family is about to draw
 
     def seconds_left(self) -> float:
@@ -84,16 +106,19 @@ class Trainer:
         optimiser = make_optimiser(stage)
         state = self._restore(stage, optimiser)
         self._deadline -= state.seconds
-        if state.step == 0:
-            state.budget = stage.share * max(self._deadline - time.monotonic(), 1.0)
         if state.step == 0 and not stage.fresh:
             self._score(stage, state)  # so that the stage cannot leave the model worse
+        if state.step == 0:
+            state.budget = stage.share * max(self._deadline - time.monotonic(), 1.0)
         if state.done < 1:
             self._train(stage, optimiser, state)
         if state.step < min(state.updates, _FEW_UPDATES):
             logger.warning(
                 f"The {stage.name} stage had time for only {state.step} updates: raise --minutes."
             )
+        if all(_merit(entry["scores"]) < state.best_score for entry in state.history):
+            self.undone.append(stage.name)
+            logger.warning(f"The {stage.name} stage lowered the dev scores, so it is undone.")
         stage.task.model.load_state_dict(state.best)
         self.history[stage.name] = state.history
 
@@ -114,7 +139,7 @@ class Trainer:
                 total = total + self._update(stage, optimiser, batches[state.batch], state.done)
                 state.seconds = time.monotonic() - began
                 state.advance(time.monotonic() - tick, _LAST_EVALUATIONS if stage.share == 1 else 1)
-                advance(state.done, f"epoch {state.epoch + 1}")
+                advance(state.done, f"epoch {state.epoch + 1}  update {state.step}")
                 due = int(state.done * settings.evaluations) > int(before * settings.evaluations)
                 if state.done >= 1 or (due and state.can_afford_evaluation()):
                     self._evaluate(stage, state, float(total))
@@ -151,12 +176,11 @@ class Trainer:
         """The dev scores; the weights are kept if they are the best so far."""
         began, model = time.monotonic(), stage.task.model
         model.eval()
-        scores = stage.task.scores()
+        with activity(f"{stage.name}: scoring the dev data"):
+            scores = stage.task.scores()
         took = time.monotonic() - began  # the first may include compiling
         state.evaluation_seconds = min(state.evaluation_seconds or took, took)
-        gains = [-value if name in _LOWER_IS_BETTER else value for name, value in scores.items()]
-        score = sum(gains) / max(len(gains), 1)
-        if score >= state.best_score:
+        if (score := _merit(scores)) >= state.best_score:
             state.best_score = score
             state.best = {k: v.to("cpu", copy=True) for k, v in model.state_dict().items()}
         return scores

@@ -7,6 +7,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ from arcspan.families.settings import (
 )
 from arcspan.runtime.evaluation import evaluate_sentences
 from arcspan.runtime.folder import CARD, Manifest, ModelFolder, TrainingFile
+from arcspan.runtime.progress import activity, progress_lines
 from arcspan.scoring import Report
 from arcspan.training import distillation
 from arcspan.training.card import model_card
@@ -62,8 +64,6 @@ def _check_device(family: str, config: Run) -> None:
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).splitlines()[0]
         raise UsageError(f"cannot use the device {config.device}: {cause}") from None
-    if config.device.startswith("cuda"):
-        torch.set_float32_matmul_precision("high")
 
 
 def _treebanks(
@@ -122,6 +122,33 @@ def _dev_scores(model: Any, config: Run, data: object) -> dict[str, dict[str, fl
     return scores
 
 
+def _read(
+    module: ModuleType, config: Run, open_teacher: distillation.OpenTeacher
+) -> tuple[Any, list[TrainingFile]]:
+    with activity("reading the data"):
+        data, files = (
+            module.read(config) if hasattr(module, "read") else _treebanks(config, open_teacher)
+        )
+    for file in files:
+        items, parts = file.units
+        logger.info(f"{file.role} {file.name}: {file.sentences:,} {items}, {file.words:,} {parts}")
+    return data, files
+
+
+def _warn_if_undone(config: Run, trainer: Trainer) -> None:
+    """Say so if a model that was to be adapted is much as it was."""
+    if not (init := getattr(config, "init", None)) or "training" not in trainer.undone:
+        return
+    if kept := [name for name in trainer.history if name not in trainer.undone]:
+        result = f"its main stage was undone, and the model keeps only: {', '.join(kept)}"
+    else:
+        result = f"all of it was undone, and the model has the weights of {init}"
+    logger.warning(
+        f"Training lowered the dev scores of {init}, so {result}. Check that the dev data is like "
+        "the training data, or lower training.learning_rate."
+    )
+
+
 def run(
     family: str,
     module: ModuleType,
@@ -139,42 +166,40 @@ def run(
     _check_device(family, config)
     if not config.train:
         raise UsageError("no training data: name a file with --train")
-    data, files = (
-        module.read(config) if hasattr(module, "read") else _treebanks(config, open_teacher)
-    )
-    for file in files:
-        items, parts = file.units
-        logger.info(f"{file.role} {file.name}: {file.sentences:,} {items}, {file.words:,} {parts}")
-
     trainer: Trainer | None = None
     workspace = output.resolve().with_name(output.resolve().name + ".training")
-    if isinstance(config, NeuralRun):
-        from arcspan.training import loop
+    with progress_lines(f"training the {family} model"), ExitStack() as stack:
+        data, files = _read(module, config, open_teacher)
+        if isinstance(config, NeuralRun):
+            from arcspan.training import loop
 
-        open_workspace(workspace, config, _checksum(config, data), resume, overwrite)
-        trainer = loop.Trainer(config, workspace, started)
-    try:
-        trained = module.train(config, data, trainer or _Clock(config, started))
-    except BaseException:
-        if trainer and not any(workspace.glob("*.pt")):  # there is nothing to resume
-            close_workspace(workspace)
-        raise
-    manifest = Manifest(
-        family=family,
-        description=config.card.description,
-        configuration=msgspec.to_builtins(config),
-        data=files,
-        network=trained.network,
-        labels=trained.labels,
-    )
-    folder = ModelFolder.of(output, manifest, trained.files)
-    folder.manifest.scores = _dev_scores(load(folder), config, data)
-    extras = {CARD: model_card(output.resolve().name, folder.manifest, config.card).encode()}
-    if trainer:
-        from arcspan.training.curves import learning_curves
+            open_workspace(workspace, config, _checksum(config, data), resume, overwrite)
+            stack.enter_context(loop.torch_settings(config, workspace))
+            trainer = loop.Trainer(config, workspace, started)
+        try:
+            trained = module.train(config, data, trainer or _Clock(config, started))
+        except BaseException:
+            if trainer and not any(workspace.glob("*.pt")):  # there is nothing to resume
+                close_workspace(workspace)
+            raise
+        manifest = Manifest(
+            family=family,
+            description=config.card.description,
+            configuration=msgspec.to_builtins(config),
+            data=files,
+            network=trained.network,
+            labels=trained.labels,
+        )
+        folder = ModelFolder.of(output, manifest, trained.files)
+        with activity("scoring the finished model"):
+            folder.manifest.scores = _dev_scores(load(folder), config, data)
+        extras = {CARD: model_card(output.resolve().name, folder.manifest, config.card).encode()}
+        if trainer:
+            from arcspan.training.curves import learning_curves
 
-        extras[CURVES] = learning_curves(trainer.history)
-    folder.save(extras)
+            extras[CURVES] = learning_curves(trainer.history)
+        folder.save(extras)
+    logger.info(f"Saved the model in {output}.")
     if trainer:
         close_workspace(workspace)
-    logger.info(f"Saved the model in {output}.")
+        _warn_if_undone(config, trainer)

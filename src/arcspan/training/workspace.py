@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,6 +65,19 @@ def open_workspace(folder: Path, config: Run, data: str, resume: bool, overwrite
     folder.mkdir(parents=True, exist_ok=True)
     with atomic_output(folder / _RECORD) as file:
         file.write(msgspec.json.encode(record))
+
+
+def run_threads(folder: Path, threads: int) -> int:
+    """The count of threads with which the run began on this machine; at first, `threads`.
+
+    Threads divide a sum among them, so another count rounds it differently.
+    """
+    record = msgspec.json.decode((folder / _RECORD).read_bytes(), type=dict)
+    if record.get("cores") != os.cpu_count():
+        record |= {"cores": os.cpu_count(), "threads": threads}
+        with atomic_output(folder / _RECORD) as file:
+            file.write(msgspec.json.encode(record))
+    return record["threads"]
 
 
 def close_workspace(folder: Path) -> None:

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from arcspan.families.composition.questions import Questions, Trees
 from arcspan.families.composition.stored import BATCH_WORDS
 from arcspan.families.composition.words import Lexicon, WordTable
+from arcspan.families.networks import predicting
 from arcspan.nn.dependency_tree import DependencyTree, ranking_loss
 from arcspan.nn.dropout import Dropout
 from arcspan.runtime.arrays import Array, Floats, Ints, by_length
@@ -44,13 +45,13 @@ class Scorer(nn.Module, ABC):
     def _tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(values, device=self.answers.device)
 
-    @torch.inference_mode()
     def so_far(self, questions: Questions) -> Floats:
         """The scores after each sentence of each question."""
-        batches = list(by_length(questions.bounds, BATCH_WORDS))
-        scores = torch.cat([self(questions.trees(batch.members)) for batch in batches])
-        order = np.argsort(np.concatenate([batch.members for batch in batches]))
-        return questions.so_far(scores.cpu().numpy()[order])
+        with predicting(self):
+            batches = list(by_length(questions.bounds, BATCH_WORDS))
+            scores = torch.cat([self(questions.trees(batch.members)) for batch in batches])
+            order = np.argsort(np.concatenate([batch.members for batch in batches]))
+            return questions.so_far(scores.cpu().numpy()[order])
 
 
 class ScorerKeys(Protocol):

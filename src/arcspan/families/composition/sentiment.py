@@ -37,7 +37,7 @@ from arcspan.families.composition.sentiment_trees import (
 )
 from arcspan.families.composition.words import Lexicon, Words, WordTable
 from arcspan.families.contract import Fit, Stage, Trained
-from arcspan.families.networks import load_network
+from arcspan.families.networks import load_network, predicting
 from arcspan.families.settings import (
     Chance,
     Count,
@@ -109,17 +109,17 @@ class Network(nn.Module):
         states = self.composition(self.dropout(self.words(words)), pairs)
         return self.classifier(self.dropout(states))
 
-    @torch.inference_mode()
     def probabilities(self, lexicon: Lexicon, trees: Sequence[BinaryTree]) -> list[Floats]:
         """`[nodes, classes]` for each tree."""
-        forest = Forest(trees)
-        found: dict[int, Floats] = {}
-        for batch in by_length(forest.bounds, stored.BATCH_WORDS):
-            nodes = forest.nodes(batch.members)
-            logits = self(lexicon([forest.words[at] for at in nodes.words]), nodes.pairs)
-            values = logits.softmax(1).cpu().numpy()[nodes.own]
-            found.update(zip(batch.members, np.split(values, nodes.bounds[1:-1]), strict=True))
-        return [found[index] for index in range(len(trees))]
+        with predicting(self):
+            forest = Forest(trees)
+            found: dict[int, Floats] = {}
+            for batch in by_length(forest.bounds, stored.BATCH_WORDS):
+                nodes = forest.nodes(batch.members)
+                logits = self(lexicon([forest.words[at] for at in nodes.words]), nodes.pairs)
+                values = logits.softmax(1).cpu().numpy()[nodes.own]
+                found.update(zip(batch.members, np.split(values, nodes.bounds[1:-1]), strict=True))
+            return [found[index] for index in range(len(trees))]
 
     def score(self, lexicon: Lexicon, trees: Iterable[BinaryTree]) -> Report:
         def compared(trees: Iterator[BinaryTree]) -> Iterator[tuple[list[int], Floats]]:

@@ -38,7 +38,7 @@ from arcspan.families.constituency.reranking import Ranking, Rankings
 from arcspan.families.constituency.untied import SPREAD, Network, frequent_pairs, join
 from arcspan.families.contract import Data, Fit, Stage, Trained, share_leaving
 from arcspan.families.embeddings import Vocabulary, read_speller, speller_file
-from arcspan.families.networks import load_network, weights_file
+from arcspan.families.networks import load_network, predicting, weights_file
 from arcspan.families.settings import (
     Buckets,
     Chance,
@@ -98,7 +98,7 @@ def rerank(
     ranked = []
     for run in runs(np.array([len(forest.nodes) for forest in forests]), _BATCH_NODES):
         words, joined = join(pieces[run], forests[run])
-        with torch.no_grad():
+        with predicting(network):
             scores = network.tree_scores(network.embed(words), joined)
         bounds = bounds_of([len(forest.roots) for forest in forests[run]])
         for forest, own in zip(forests[run], np.split(scores, bounds[1:-1]), strict=True):

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from arcspan.families.contract import Fit, Stage, Trained, share_leaving
 from arcspan.families.embeddings import Pretrained
 from arcspan.families.language.corpus import Corpus, read_corpus
-from arcspan.families.networks import load_network, read_weights, weights_file
+from arcspan.families.networks import load_network, predicting, read_weights, weights_file
 from arcspan.families.settings import (
     Chance,
     Count,
@@ -102,7 +102,7 @@ class Network(nn.Module, ABC):
 
     def score(self, ids: Array, state: Any = None, carry: bool = True) -> tuple[Array, Any]:
         scores = []
-        with torch.inference_mode():
+        with predicting(self):
             for piece in torch.tensor(ids).long().to(self.softmax.bias.device).split(_PIECE):
                 features, state = self.read(piece, state, carry)
                 scores.append(self.softmax(features, piece))
@@ -122,7 +122,7 @@ class NeuralModel(LanguageModel):
         return self.network.score(ids, state, carry)
 
     def _predict(self, state: Any) -> Array:
-        with torch.inference_mode():
+        with predicting(self.network):
             features, _ = self.network.read(torch.tensor([UNKNOWN]), state, True)
             return self.network.softmax.distribution(features)[0].numpy()
 

@@ -19,6 +19,7 @@ from arcspan.formats.arpa import END
 from arcspan.nn.cells import Cell, Connection, Link, recurrent_layer
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.softmax import AdaptiveSoftmax
+from arcspan.nn.threads import torch_threads
 from arcspan.runtime.arrays import Ints, ranges
 
 INHERITED = (*neural.SHARED_KEYS, "cell", "layers", "connection")
@@ -97,7 +98,8 @@ class RecurrentModel(neural.NeuralModel):
         """The mean norm of a word's loss's gradient at the states 1 to `distance` steps before."""
         if distance < 1:
             raise UsageError("the distance must be 1 or more")
-        return gradient_sizes(self.network, distance, seed)
+        with torch_threads(self._threads):
+            return gradient_sizes(self.network, distance, seed)
 
 
 class _Carrier(nn.Module):

@@ -17,6 +17,7 @@ from arcspan.families.contract import Data, Fit, Stage, Trained, Treebank
 from arcspan.families.embeddings import Vocabulary
 from arcspan.families.pipeline.calibration import calibrate
 from arcspan.families.pipeline.examples import Examples
+from arcspan.families.pipeline.export_check import check_export
 from arcspan.families.pipeline.model import (
     Encoder,
     Model,
@@ -161,6 +162,8 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
         labels = _extended_labels(data.init, labels)
     _report_unseen(data.dev, labels)
     model = Model(_encoder(config, examples, data.init), config.heads, labels, len(gold) + 1)
+    if not data.init:
+        check_export(model, config.encoder)
     new_rows = model.start_from(data.init) if data.init else {}
     model.to(config.device)
     tokenizer = tokenizer_files(config, data, fit)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from arcspan.document import ModelError
+from arcspan.families.networks import predicting
 from arcspan.nn.encoder_decoder import END, EncoderDecoder
 from arcspan.runtime.arrays import Array, Ints, runs
 
@@ -56,7 +57,7 @@ def search(
     order = np.argsort(-lengths, kind="stable")
     costs = np.maximum(lengths[order], _BATCH_WORDS * beam.width // _OUTPUTS)
     found: dict[int, list[Output]] = {}
-    with torch.inference_mode():
+    with predicting(network):
         for run in runs(costs, _BATCH_WORDS):
             members = order[run].tolist()
             outputs = _search_batch(network, rules, [inputs[i] for i in members], beam)

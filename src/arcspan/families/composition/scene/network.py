@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from arcspan.families.composition.scene.settings import Config
+from arcspan.families.networks import predicting
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.levels import Levels
 from arcspan.nn.recursive import Composer
@@ -139,22 +140,22 @@ class SceneNetwork(nn.Module):
         _, rival, correct = torch.stack([part.sum() for part in by_tree]).view(3, -1)
         return (loss + (rival - correct).relu().sum()) / len(leaves)
 
-    @torch.inference_mode()
     def parse(self, pictures: Sequence[Superpixels]) -> list[Parse]:
-        vectors = leaves = self._embed(pictures)
-        sizes = [len(picture.features) for picture in pictures]
-        regions = [np.arange(start, end) for start, end in pairwise(bounds_of(sizes))]
-        if self.in_context is None:
-            trees, nodes = [np.empty((0, 2), np.int64)] * len(sizes), regions
-            logits = self.composer.classify(leaves)
-        else:
-            forest = self._grow(leaves, pictures, [np.zeros(n, np.int64) for n in sizes], [0.0])
-            vectors, trees, nodes, _ = forest
-            logits = self._classify_in_context(forest, len(pictures))
-        chances = logits.softmax(1).cpu().numpy()
-        classes = self.composer.classify(vectors).argmax(1).cpu().numpy()
-        scores = self.composer.score(vectors).cpu().numpy()
-        return [
-            Parse(chances[own], tree, classes[rows], scores[rows[len(own) :]])
-            for own, tree, rows in zip(regions, trees, nodes, strict=True)
-        ]
+        with predicting(self):
+            vectors = leaves = self._embed(pictures)
+            sizes = [len(picture.features) for picture in pictures]
+            regions = [np.arange(start, end) for start, end in pairwise(bounds_of(sizes))]
+            if self.in_context is None:
+                trees, nodes = [np.empty((0, 2), np.int64)] * len(sizes), regions
+                logits = self.composer.classify(leaves)
+            else:
+                forest = self._grow(leaves, pictures, [np.zeros(n, np.int64) for n in sizes], [0.0])
+                vectors, trees, nodes, _ = forest
+                logits = self._classify_in_context(forest, len(pictures))
+            chances = logits.softmax(1).cpu().numpy()
+            classes = self.composer.classify(vectors).argmax(1).cpu().numpy()
+            scores = self.composer.score(vectors).cpu().numpy()
+            return [
+                Parse(chances[own], tree, classes[rows], scores[rows[len(own) :]])
+                for own, tree, rows in zip(regions, trees, nodes, strict=True)
+            ]

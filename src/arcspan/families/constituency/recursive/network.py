@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from arcspan.families.constituency.recursive.settings import Config
+from arcspan.families.networks import predicting
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.levels import Level, Levels
 from arcspan.nn.recursive import Composer
@@ -172,7 +173,7 @@ class Network(nn.Module):
             return list(zip(scores[:count].tolist(), trees, strict=False))
 
         for run in runs(np.array([count * len(words) for words in sentences]), BATCH_WORDS):
-            with torch.inference_mode():
+            with predicting(self):
                 leaves = self.read(sentences[run])
                 found = self.for_each(leaves, search, threads)
                 trees = iter(self._label(leaves, [[tree for _, tree in own] for own in found]))

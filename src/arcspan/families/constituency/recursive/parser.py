@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import torch
 
 from arcspan.document import Document, Sentence, Tree, UsageError, normalise
 from arcspan.families.constituency.recursive.network import (
@@ -24,7 +23,7 @@ from arcspan.families.constituency.recursive.network import (
 from arcspan.families.constituency.recursive.settings import Config
 from arcspan.families.constituency.recursive.training import binarised
 from arcspan.families.embeddings import read_speller
-from arcspan.families.networks import load_network
+from arcspan.families.networks import load_network, predicting
 from arcspan.runtime.arrays import Floats
 from arcspan.runtime.candidates import Constituents
 from arcspan.runtime.constituency.parser import PhraseParser
@@ -84,7 +83,7 @@ class RecursiveParser(PhraseParser):
     ) -> Iterator[dict[tuple[int, int], Floats]]:
         """For each sentence, the vector of each span of its tree, binarised as in training."""
         trees = binarised(sentences)
-        with torch.inference_mode():
+        with predicting(self.network):
             leaves = self.network.read([sentence.columns.form for sentence in sentences], context)
             forest = Forest.of(leaves.bounds, list(map(pairs_of, trees)))
             words, pairs = (
