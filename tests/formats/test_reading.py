@@ -70,7 +70,7 @@ def test_another_encoding_is_never_guessed(saved):
         load(path)
     assert load(path, encoding="cp1252") == clean
     path = saved("a.conllu", CONLLU.encode("utf-16-be"))
-    with pytest.raises(DataError, match="--encoding utf-16-be"):
+    with pytest.raises(DataError, match=r"separate run with --encoding .*utf-16-be"):
         load(path)
     assert load(path, encoding="utf-16-be") == clean
     assert load(saved("a.conllu", CONLLU.encode("utf-16")), encoding="cp1252") == clean

@@ -42,7 +42,7 @@ from arcspan.extras import require
 from arcspan.formats import write, writing
 from arcspan.formats.decoding import Meter
 from arcspan.formats.files import is_stream
-from arcspan.formats.names import detect_format, is_compressed, is_standard, source_name
+from arcspan.formats.names import compression, detect_format, is_standard, source_name
 from arcspan.formats.reading import check_input_options
 from arcspan.formats.values import strictly
 from arcspan.runtime.folder import DEFAULT_MODEL, bundled
@@ -139,7 +139,7 @@ def parse(
     shared = len(sources) > 1 and not mirror
     reader = Reader(input_format, encoding, text_field, shared, request.best)
     options = writing.output_options(output, confidence, offsets)
-    codec = Codec(written, options, is_compressed(output))
+    codec = Codec(written, options, compression(output))
     task = Task(partial(load_parser, model, threads=threads, beam=beam), request, codec)
     if not ray:
         explain_waiting(names)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import io
 from collections.abc import Sequence
 from typing import IO, NamedTuple
@@ -14,11 +13,11 @@ from arcspan.formats.writing import encoded
 
 
 class Codec(NamedTuple):
-    """Chunks of text are the file itself, each a gzip member if it is `compressed`."""
+    """Chunks of text are the file itself, each packed apart if there is a `compression`."""
 
     format: str
     options: Options
-    compressed: bool = False
+    compression: str | None = None
 
     @property
     def spooled(self) -> bool:
@@ -26,7 +25,10 @@ class Codec(NamedTuple):
         return self.format == "parquet"
 
     def _packed(self, data: bytes) -> bytes:
-        return gzip.compress(data, 6, mtime=0) if self.compressed else data
+        file = io.BytesIO()
+        with packing(file, self.compression) as packed:
+            packed.write(data)
+        return file.getvalue()
 
     def chunk(self, documents: Sequence[Document]) -> bytes:
         if self.spooled:
@@ -47,7 +49,7 @@ class Codec(NamedTuple):
     def assemble(self, spool: IO[bytes], file: IO[bytes]) -> None:
         from arcspan.formats.parquet import assemble
 
-        with packing(file, self.compressed) as packed:
+        with packing(file, self.compression) as packed:
             assemble(spool, packed)
 
     def whole(self, documents: Sequence[Document]) -> bytes:

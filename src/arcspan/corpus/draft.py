@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import stat
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from arcspan.corpus.codec import Codec
+from arcspan.formats.files import beside, create, publish, sync
 
 _RECEIPT = "user.arcspan.run"
 
@@ -24,53 +23,40 @@ class Draft:
     def __init__(self, path: Path, codec: Codec) -> None:
         self.path = Path(os.path.realpath(path))  # a symbolic link keeps pointing at the new file
         self.codec = codec
-        self._staged = self.beside("new")
-        self._chunks = self.beside("rows") if codec.spooled else self._staged
+        self._staged = beside(self.path, "new")
+        self._chunks = beside(self.path, "rows") if codec.spooled else self._staged
         self._file: IO[bytes] | None = None
-
-    def beside(self, role: str) -> Path:
-        name = self.path.name
-        return self.path.with_name(f".{name[:40]}.{zlib.crc32(os.fsencode(name)):08x}.{role}~")
 
     def holds(self, size: int) -> bool:
         return (size_of(self._chunks) or 0) >= size
 
-    def _create(self, path: Path, mode: str) -> IO[bytes]:
-        """Readable by no more people than the file that it will replace."""
-        file = path.open(mode)
-        with suppress(OSError):
-            path.chmod(stat.S_IMODE(self.path.stat().st_mode) | stat.S_IRUSR | stat.S_IWUSR)
-        return file
-
     def write(self, offset: int, data: bytes) -> IO[bytes]:
         """What lies beyond stays until `stage`, as the journal may still count on it."""
         if self._file is None:
-            self._file = self._create(self._chunks, "r+b" if offset else "w+b")
+            self._file = create(self._chunks, self.path, "r+b" if offset else "w+b")
         self._file.seek(offset)
         self._file.write(data)
         return self._file
 
     def sync(self) -> None:
         if self._file:
-            self._file.flush()
-            os.fsync(self._file.fileno())
+            sync(self._file)
 
     def stage(self, size: int) -> int:
         """Make the file from the first `size` bytes of chunks, and return its size."""
         chunks = self.write(size, b"" if size else self.codec.empty())
         chunks.truncate()
         if self.codec.spooled:
-            with self._create(self._staged, "wb") as file:
+            with create(self._staged, self.path) as file:
                 self.codec.assemble(chunks, file)
-                file.flush()
-                os.fsync(file.fileno())
+                sync(file)
         self.sync()
         self.close()
         return self._staged.stat().st_size
 
     def stage_whole(self, data: bytes) -> int:
         """A small file is not worth waiting for the disk: a resumed run checks its size."""
-        with self._create(self._staged, "wb") as file:
+        with create(self._staged, self.path) as file:
             return file.write(data)
 
     def publish(self, receipt: bytes | None = None) -> None:
@@ -78,9 +64,7 @@ class Draft:
         if receipt and hasattr(os, "setxattr"):
             with suppress(OSError):
                 os.setxattr(self._staged, _RECEIPT, _stamp(self._staged) + receipt)
-        with suppress(OSError):
-            self._staged.chmod(stat.S_IMODE(self.path.stat().st_mode))
-        self._staged.replace(self.path)
+        publish(self._staged, self.path)
         self.discard()
 
     def receipt(self) -> bytes:

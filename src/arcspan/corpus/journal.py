@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
@@ -16,7 +15,8 @@ from msgspec import Struct, field
 from arcspan.corpus.numbering import Carry
 from arcspan.corpus.report import Tally
 from arcspan.corpus.units import Position
-from arcspan.document import ArcspanError, UsageError
+from arcspan.document import UsageError
+from arcspan.formats.files import beside, locked
 
 FOLDER_JOURNAL = ".arcspan-run"
 START_AGAIN = "without --resume the run starts again"
@@ -80,38 +80,16 @@ def check_settings(old: Settings, new: Settings, output: str) -> None:
         )
 
 
-def _locked(path: Path, output: str) -> IO[bytes]:
-    """Open the file for this process alone. The system frees the lock however the process ends."""
-    while True:
-        file = path.open("a+b")
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                file.seek(0)
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            file.close()
-            raise ArcspanError(f"another run is writing {output}") from None
-        except OSError:  # a file system without locks
-            return file
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                return file
-        file.close()  # the run that held the lock has finished, and removed the file
-
-
 class Journal:
     """`steps` is 0 while there is nothing worth keeping. An earlier run's lines count at once."""
 
     def __init__(self, path: Path, output: str) -> None:
         self._path = path
         self._output = output
-        self._file = _locked(path, output)
+        with ExitStack() as stack:
+            stack.enter_context(locked(beside(path, "lock"), output))
+            self._file = path.open("a+b")
+            self._lock = stack.pop_all()
         self.steps = min(os.fstat(self._file.fileno()).st_size, 1)
 
     def begin(self, settings: Settings) -> None:
@@ -142,9 +120,8 @@ class Journal:
         self.steps += 1
 
     def close(self, *, remove: bool) -> None:
-        if remove and sys.platform != "win32":  # before the lock goes; Windows must close it first
-            self._path.unlink(missing_ok=True)
-        with suppress(OSError):
-            self._file.close()
-        if remove and sys.platform == "win32":
-            self._path.unlink(missing_ok=True)
+        with self._lock:
+            with suppress(OSError):
+                self._file.close()
+            if remove:
+                self._path.unlink(missing_ok=True)

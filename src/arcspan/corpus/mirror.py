@@ -19,7 +19,7 @@ from arcspan.corpus.outputs import Output
 from arcspan.corpus.report import Tally
 from arcspan.corpus.sources import Source
 from arcspan.corpus.units import Piece
-from arcspan.formats.names import is_compressed
+from arcspan.formats.names import compression
 
 
 class FolderOutput(Output):
@@ -43,7 +43,7 @@ class FolderOutput(Output):
         return [range(len(self.sources))]
 
     def _draft_of(self, target: str) -> Draft:
-        return Draft(self._folder / target, self.codec._replace(compressed=is_compressed(target)))
+        return Draft(self._folder / target, self.codec._replace(compression=compression(target)))
 
     def _resume(self, settings: Settings) -> list[Sequence[int]]:
         entries: dict[str, Entry] = {}

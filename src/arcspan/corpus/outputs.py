@@ -27,7 +27,7 @@ from arcspan.corpus.report import Tally
 from arcspan.corpus.sources import Source, joint_digest
 from arcspan.corpus.units import Piece, Position
 from arcspan.document import DataError, UsageError
-from arcspan.formats.files import open_output
+from arcspan.formats.files import beside, open_output
 
 
 class Output(ABC):
@@ -109,7 +109,7 @@ class FileOutput(Output):
         self._draft = Draft(Path(self.name), self.codec)
         self._settings = settings
         self._done: Entry | None = None
-        self.journal = Journal(self._draft.beside("run"), self.name)
+        self.journal = Journal(beside(self._draft.path, "run"), self.name)
         stack.callback(self._close)
         self.mark.digest = joint_digest(self.sources)
         if not (resume and self._resume()):

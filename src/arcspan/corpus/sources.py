@@ -12,7 +12,7 @@ from typing import NamedTuple
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats.decoding import Meter
 from arcspan.formats.files import is_stream
-from arcspan.formats.names import detect_format, is_compressed
+from arcspan.formats.names import compression, detect_format, uncompressed
 from arcspan.formats.reading import scan_file, scan_text
 from arcspan.formats.records import RECORD_FORMATS, Layout
 
@@ -88,15 +88,16 @@ class Reader(NamedTuple):
 
 def mirrored_name(relative: str, format: str) -> str:
     """`a.txt` gives `a.conllu`, and `a.txt.gz` gives `a.conllu.gz`. A number is no extension."""
-    path = PurePath(relative[:-3] if is_compressed(relative) else relative)
+    path = uncompressed(relative)
     stem = path.name if path.suffix[1:].isdigit() else path.stem
-    packed = ".gz" if is_compressed(relative) and format != "parquet" else ""
+    method = compression(relative)
+    packed = f".{method}" if method and format != "parquet" else ""
     return (path.parent / f"{stem}.{format}{packed}").as_posix()
 
 
 def _folded(target: str) -> str:
     """A corpus gets copied to file systems that ignore letter case and how accents are composed."""
-    return unicodedata.normalize("NFC", target.casefold()).removesuffix(".gz")
+    return unicodedata.normalize("NFC", uncompressed(target).as_posix().casefold())
 
 
 def check_targets(sources: Sequence[Source], folder: str) -> None:

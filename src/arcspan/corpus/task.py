@@ -11,7 +11,7 @@ from arcspan.corpus.codec import Codec
 from arcspan.corpus.numbering import Advance, Carry, renumber
 from arcspan.corpus.units import Piece, Unit
 from arcspan.document import DataError, Document
-from arcspan.formats.names import is_compressed
+from arcspan.formats.names import compression
 from arcspan.runtime.request import Request
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Task:
             if piece.failure:
                 continue
             if piece.target:
-                codec = self.codec._replace(compressed=is_compressed(piece.target))
+                codec = self.codec._replace(compression=compression(piece.target))
                 render = codec.whole if piece.first and piece.last else codec.chunk
                 piece.data = render(piece.documents)
             elif piece.last:

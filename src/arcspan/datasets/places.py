@@ -8,14 +8,11 @@ import shutil
 from pathlib import Path
 
 from arcspan.document import UsageError
+from arcspan.formats.files import cache_folder as cache_folder
 
 PARTS = ("train", "dev", "test")
 _VARIABLE = re.compile(r"\$(?:ARCSPAN_DATA|\{ARCSPAN_DATA\})/")
 _TREEBANK = re.compile(r"ud/[\w-]+(?=/|$)")
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arcspan"
 
 
 def fetched_folder() -> Path:

@@ -17,9 +17,9 @@ from typing import IO, NamedTuple
 from urllib.parse import quote
 
 from arcspan.datasets.languages import LANGUAGES
-from arcspan.datasets.places import PARTS, fetched_folder, part_file, replace_folder
+from arcspan.datasets.places import PARTS, fetched_folder, part_file
 from arcspan.document import ArcspanError, UsageError
-from arcspan.formats.files import atomic_output
+from arcspan.formats.files import atomic_folder, atomic_output
 
 REPOSITORIES = "https://github.com/UniversalDependencies"
 LATEST = "master"  # the branch that holds the latest release
@@ -111,19 +111,14 @@ def _unpack(archive: IO[bytes], folder: Path) -> None:
 
 def fetch(treebank: Treebank, url: str, advance: Callable[[float, str], None]) -> None:
     """Put the treebank in its folder, which appears whole or not at all."""
-    treebank.folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".fetching-", dir=treebank.folder.parent) as scratch:
-        fresh = Path(scratch) / "treebank"
-        fresh.mkdir()
-        with (Path(scratch) / "archive").open("w+b") as archive:
-            _download(url, archive, advance)
-            archive.seek(0)
-            try:
-                _unpack(archive, fresh)
-            except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
-                raise ArcspanError(f"cannot use the archive {url}: {error}") from None
+    with atomic_folder(treebank.folder) as fresh, tempfile.TemporaryFile(dir=fresh) as archive:
+        _download(url, archive, advance)
+        archive.seek(0)
+        try:
+            _unpack(archive, fresh)
+        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
+            raise ArcspanError(f"cannot use the archive {url}: {error}") from None
         (fresh / SOURCE).write_text(f"{url}\n", "utf-8")
-        replace_folder(fresh, treebank.folder)
 
 
 def _text(path: Path) -> str:

@@ -13,6 +13,7 @@ import torch
 
 from arcspan.document import DataError
 from arcspan.families.settings import locate
+from arcspan.formats.decoding import EncodingError
 from arcspan.formats.vectors import read_vectors
 from arcspan.runtime.arrays import Floats, Ints, Sequences
 from arcspan.runtime.folder import ModelFolder
@@ -29,10 +30,8 @@ def _wanted_values(path: str, wanted: Callable[[str], bool]) -> Floats:
         return values[list(map(wanted, words))]
     try:
         return read_vectors(path, wanted).values
-    except DataError as error:  # --encoding is the treebank's, so it is no remedy here
-        if "--encoding" in str(error):
-            raise DataError("is not in UTF-8: save the vectors in that encoding", path) from None
-        raise
+    except EncodingError:  # --encoding is the treebank's, so it is no remedy here
+        raise DataError("is not in UTF-8: save the vectors in that encoding", path) from None
 
 
 class Pretrained(NamedTuple):

@@ -1,10 +1,10 @@
-"""From the bytes of a file to its text: gzip, encodings, line ends and lines, all streamed."""
+"""From the bytes of a file to its text and lines, all streamed."""
 
 from __future__ import annotations
 
 import codecs
-import gzip
 import io
+import json
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,55 +12,45 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO, BinaryIO, cast
+
+from xopen import xopen
 
 from arcspan.document import DataError, UsageError
-from arcspan.formats.names import FilePath, is_compressed, is_standard, source_name
+from arcspan.formats.files import is_stream
+from arcspan.formats.names import FilePath, compression, is_standard, source_name
 
 BLOCK_BYTES = 1 << 16
-_BYTE_ORDER_MARKS = {  # UTF-32's come first, because one of them starts like UTF-16's
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
+_EXTRACT = "not plain text; extract its text first"
+_NOT_TEXT = {
+    b"%PDF-": f"is a PDF file, {_EXTRACT}",
+    b"PK\x03\x04": f"is a zip archive or an office document, {_EXTRACT}",
+    b"\xd0\xcf\x11\xe0": f"is an office document, {_EXTRACT}",
+    b"{\\rtf": f"is a rich-text document, {_EXTRACT}",
+    b"PAR1\x15": "is a Parquet file; use --from parquet or name it *.parquet",
 }
-_SIGNATURES = {
-    b"%PDF-": "a PDF file",
-    b"PK\x03\x04": "a zip archive or an office document",
-    b"\xd0\xcf\x11\xe0": "an office document",
-    b"{\\rtf": "a rich-text document",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
-}
+# What `json.detect_encoding` answers for a byte-order mark. Its other answers are guesses.
+_MARKED = {"utf-8-sig": "utf-8", "utf-16": "utf-16", "utf-32": "utf-32"}
+_SEPARATE_RUN = "read this file in a separate run with --encoding"
+
+
+class EncodingError(DataError):
+    """A file that is not in the encoding that it was read in."""
 
 
 @dataclass(slots=True)
 class Meter:
-    """How many bytes have been taken from a file, before any unpacking, and their checksum."""
+    """How far a file has been read, in bytes, and a checksum of its content so far.
+
+    The bytes of a stream are counted after any unpacking, and those of a file before.
+    """
 
     bytes: int = 0
     crc: int = 0
 
 
-class _Replayed:
-    """A stream with its first bytes, which were already taken, put back in front."""
-
-    def __init__(self, first: bytes, rest: IO[bytes], meter: Meter) -> None:
-        self._first = io.BytesIO(first)
-        self._rest = rest
-        self._meter = meter
-
-    def read(self, size: int) -> bytes:
-        taken = self._first.read(size)
-        taken += self._rest.read(size - len(taken))
-        self._meter.bytes += len(taken)
-        self._meter.crc = zlib.crc32(taken, self._meter.crc)
-        return taken
-
-
 def read_blocks(path: FilePath, meter: Meter | None = None) -> Iterator[bytes]:
-    source = source_name(path)
+    """A file's bytes, unpacked if its name or its first bytes say that it is compressed."""
+    source, meter, streamed = source_name(path), meter or Meter(), is_stream(path)
     try:
         with ExitStack() as stack:
             raw = (
@@ -68,26 +58,23 @@ def read_blocks(path: FilePath, meter: Meter | None = None) -> Iterator[bytes]:
                 if is_standard(path)
                 else stack.enter_context(Path(path).open("rb"))
             )
-            first = raw.read(BLOCK_BYTES)
-            # A short block is the last; asking a terminal again would wait for a second Ctrl-D.
-            rest = raw if len(first) == BLOCK_BYTES else io.BytesIO()
-            raw = cast("BinaryIO", _Replayed(first, rest, meter or Meter()))
-            if first.startswith(b"\x1f\x8b"):
-                raw = cast("BinaryIO", stack.enter_context(gzip.open(raw)))
-            elif first and is_compressed(path):
-                raise DataError("is named .gz but is not gzip data; rename it", source)
-            block = raw.read(BLOCK_BYTES)
-            while block:
+            file = xopen(raw, "rb", threads=0, format=compression(path))
+            while block := file.read(BLOCK_BYTES):
+                meter.bytes = meter.bytes + len(block) if streamed else raw.tell()
+                meter.crc = zlib.crc32(block, meter.crc)
                 yield block
-                block = raw.read(BLOCK_BYTES) if len(block) == BLOCK_BYTES else b""
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DataError(f"the gzip data is damaged or cut short ({error})", source) from None
-    except OSError as error:
-        missing = isinstance(error, FileNotFoundError)
-        cause = (
-            "no such file or folder" if missing else f"cannot be read: {error.strerror or error}"
-        )
-        raise DataError(cause, source) from None
+                if len(block) < BLOCK_BYTES:  # a terminal would wait for a second Ctrl-D
+                    break
+    except FileNotFoundError:
+        raise DataError("no such file or folder", source) from None
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has classes of its own
+        if isinstance(error, OSError) and error.errno:
+            raise DataError(f"cannot be read: {error.strerror}", source) from None
+        method = compression(path) or "compressed"
+        cause = f"is not {'gzip' if method == 'gz' else method} data, or is damaged or cut short"
+        raise DataError(f"{cause} ({error})", source) from None
 
 
 def check_encoding(encoding: str | None) -> None:
@@ -100,31 +87,27 @@ def check_encoding(encoding: str | None) -> None:
             ) from None
 
 
-def _choose_encoding(first: bytes, given: str | None, source: str) -> str:
-    for mark, name in _BYTE_ORDER_MARKS.items():
-        if first.startswith(mark):
-            return name
-    if first.startswith(b"PAR1\x15"):
-        raise DataError("is a Parquet file; use --from parquet or name it *.parquet", source)
-    if given is not None:
-        return given
-    for signature, kind in _SIGNATURES.items():
+def _refuse_binary(first: bytes, encoding: str, stated: bool, source: str) -> None:
+    """Text may have a stray NUL if its encoding is `stated`, and is one that binary data breaks."""
+    for signature, cause in _NOT_TEXT.items():
         if first.startswith(signature):
-            raise DataError(f"is {kind}, not plain text; extract its text first", source)
-    if b"\0" in first:
-        order = "be" if first[::2].count(0) > first[1::2].count(0) else "le"
-        raise DataError(
-            "holds NUL bytes, so it is binary or UTF-16 without a byte-order mark; if it is text, "
-            f"name its encoding, such as --encoding utf-16-{order} or --encoding utf-8",
+            raise DataError(cause, source)
+    if b"\0" not in first:
+        return
+    text = codecs.getincrementaldecoder(encoding)("ignore").decode(first)
+    unicode = stated and codecs.lookup(encoding).name.startswith("utf")
+    if text.count("\0") > (len(text) // 4 if unicode else 0):
+        raise EncodingError(
+            "holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark; if it is text, "
+            f"{_SEPARATE_RUN} utf-16-le, utf-16-be or utf-8",
             source,
         )
-    return "utf-8"
 
 
 def bad_byte(byte: int, encoding: str) -> str:
     return (
-        f"byte 0x{byte:02X} is not valid {encoding.upper()}; name the file's encoding with "
-        "--encoding (Western text from Windows is usually cp1252)"
+        f"byte 0x{byte:02X} is not valid {encoding.upper()}; {_SEPARATE_RUN} NAME "
+        "(Western text from Windows is usually cp1252), or save it as UTF-8"
     )
 
 
@@ -133,13 +116,15 @@ def read_text(
 ) -> Iterator[str]:
     """Yield a file's text in chunks of any size, without byte-order marks and with LF line ends.
 
-    A byte-order mark overrides `encoding`, so that one option serves a folder of mixed files.
+    A byte-order mark overrides `encoding`.
     With `escape`, a byte that is not UTF-8 becomes a surrogate, for the caller to find.
     """
     source = source_name(path)
     blocks = read_blocks(path, meter)
     first = next(blocks, b"")
-    name = _choose_encoding(first, encoding, source)
+    marked = _MARKED.get(json.detect_encoding(first))
+    name = marked or encoding or "utf-8"
+    _refuse_binary(first, name, bool(marked or encoding), source)
     errors = "surrogateescape" if escape and name == "utf-8" else "strict"
     decoder = codecs.getincrementaldecoder(name)(errors)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
@@ -150,9 +135,10 @@ def read_text(
         except UnicodeDecodeError as error:
             before = error.object[: error.start].decode(name, "replace")
             line += newlines.decode(before, True).count("\n")
-            raise DataError(bad_byte(error.object[error.start], name), source, line) from None
+            raise EncodingError(bad_byte(error.object[error.start], name), source, line) from None
         except UnicodeError as error:
-            raise DataError(f"is not valid {name} ({error}); check --encoding", source) from None
+            cause = f"is not valid {name} ({error}); check --encoding"
+            raise EncodingError(cause, source) from None
         if text:
             line += text.count("\n")
             # Files that were joined with `cat` have a mark at the start of each.

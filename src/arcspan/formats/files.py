@@ -1,18 +1,57 @@
-"""Output files that appear whole or not at all."""
+"""Files and folders that appear whole or not at all, and locks on them."""
 
 from __future__ import annotations
 
 import errno
-import gzip
 import os
+import shutil
 import stat
 import sys
-from collections.abc import Iterator
+import zlib
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
-from arcspan.formats.names import FilePath, is_compressed, is_standard
+from arcspan.document import ArcspanError
+from arcspan.formats.names import FilePath, compression, is_standard, refuse_url
+
+_LEVELS = {"gz": 6}  # xopen's own is the fastest, and packs much worse than gzip's
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arcspan"
+
+
+def beside(path: Path, role: str) -> Path:
+    """A hidden name next to `path`, the same each time, for a draft, a journal or a lock."""
+    return path.with_name(f".{path.name[:40]}.{zlib.crc32(os.fsencode(path.name)):08x}.{role}~")
+
+
+def _temporary(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}.{os.urandom(6).hex()}~")
+
+
+@contextmanager
+def locked(lock: Path, output: FilePath) -> Iterator[None]:
+    """Hold the file `lock`, or refuse because another run is writing `output`.
+
+    The system frees the lock however the process ends. Its folder must exist.
+    """
+    from filelock import FileLock, Timeout
+
+    lock.parent.stat()  # filelock would create it
+    held = FileLock(lock, blocking=False)
+    try:
+        held.acquire()
+    except Timeout:
+        raise ArcspanError(f"another run is writing {os.fspath(output)}") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses, and there filelock removes it
+            lock.unlink()
+        held.release()
 
 
 @contextmanager
@@ -20,19 +59,74 @@ def atomic_output(path: FilePath) -> Iterator[IO[bytes]]:
     """Give a binary file that takes the name `path` only when the block ends without an error.
 
     "-" is standard output; it, devices and named pipes are written directly. A name that ends in
-    `.gz` is compressed, with no name or time in the header, so that the bytes repeat.
+    `.gz`, `.bz2`, `.xz` or `.zst` is compressed.
     """
-    with open_output(path) as file, packing(file, is_compressed(path)) as packed:
+    with open_output(path) as file, packing(file, compression(path)) as packed:
         yield packed
 
 
 @contextmanager
-def packing(file: IO[bytes], compressed: bool) -> Iterator[IO[bytes]]:
-    if compressed:
-        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-            yield cast("IO[bytes]", packed)
-    else:
+def packing(file: IO[bytes], method: str | None) -> Iterator[IO[bytes]]:
+    """Compress into `file`. One thread, and a header without name or time, make bytes repeat."""
+    if method is None:
         yield file
+        return
+    from xopen import xopen
+
+    with xopen(file, "wb", _LEVELS.get(method), threads=0, format=method) as packed:
+        yield packed
+
+
+@contextmanager
+def atomic_folder(path: FilePath, replaces: Collection[str] | None = None) -> Iterator[Path]:
+    """Give an empty folder that takes the name `path` when the block ends without an error.
+
+    `replaces` names the files of an earlier folder that go with it; by default all do. The others
+    move into the new folder, unless it has a file of the same name.
+    """
+    refuse_url(path)
+    target = Path(os.path.realpath(path))
+    fresh, old = _temporary(target), _temporary(target)
+    fresh.mkdir(parents=True)
+    try:
+        yield fresh
+        for file in filter(Path.is_file, fresh.iterdir()):
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, fresh)
+            target.rename(old)
+        fresh.rename(target)
+    except BaseException:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        shutil.rmtree(fresh, ignore_errors=True)
+        raise
+    if replaces is not None and old.exists():
+        for file in list(old.iterdir()):
+            if file.name not in replaces and not os.path.lexists(target / file.name):
+                file.rename(target / file.name)
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def create(draft: Path, target: Path, mode: str = "wb") -> IO[bytes]:
+    """Open a draft of `target`, readable by no more people than the file that it will replace."""
+    file = draft.open(mode)
+    with suppress(OSError):
+        draft.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IRUSR | stat.S_IWUSR)
+    return file
+
+
+def sync(file: IO[bytes]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def publish(draft: Path, target: Path) -> None:
+    """Put a finished draft in the place of `target`, with its permissions."""
+    with suppress(OSError):
+        shutil.copymode(target, draft)
+    draft.replace(target)
 
 
 def is_stream(path: FilePath) -> bool:
@@ -66,6 +160,7 @@ def open_output(path: FilePath) -> Iterator[IO[bytes]]:
         yield stream
         stream.flush()
         return
+    refuse_url(path)
     named = Path(path)
     if os.fspath(path).endswith(("/", os.sep)) or named.is_dir():
         raise IsADirectoryError(errno.EISDIR, "it names a folder, not a file", os.fspath(path))
@@ -74,15 +169,12 @@ def open_output(path: FilePath) -> Iterator[IO[bytes]]:
             yield file
         return
     target = Path(os.path.realpath(named))  # a symbolic link keeps pointing at the new file
-    temporary = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}~")
+    temporary = _temporary(target)
     try:
-        with temporary.open("xb") as file:
-            with suppress(OSError):
-                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+        with create(temporary, target, "xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
+            sync(file)
+        publish(temporary, target)
     except BaseException as error:
         with suppress(OSError):
             temporary.unlink()

@@ -6,8 +6,11 @@ import os
 import re
 from pathlib import PurePath
 
+from arcspan.document import UsageError
+
 FilePath = str | os.PathLike[str]
 
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 EXTENSIONS = {
     ".conllu": "conllu",
     ".conll": "conllu",
@@ -24,6 +27,7 @@ EXTENSIONS = {
     ".tokens": "tokens",
     ".pretty": "pretty",
 }
+_URL = re.compile(r"[a-z][a-z\d+.-]+://|(?:s3a?|gcs|gs|az|abfss?|hdfs|https?|ftp|file):/", re.I)
 _SIGNS = {
     "conllu": re.compile(r"(?:#[^\n]*+\n)*+1(?:-\d+)?(?:\t[^\t\n]++){9}(?:\n|\Z)"),
     "trees": re.compile(r"\(\s*+(?:[A-Z\d][A-Z\d-]*+\s*+)?\([A-Z\d][^\s()]*+\s"),
@@ -37,8 +41,10 @@ def is_standard(path: FilePath) -> bool:
     return os.fspath(path) == "-"
 
 
-def is_compressed(path: FilePath) -> bool:
-    return os.fspath(path).lower().endswith(".gz")
+def compression(path: FilePath) -> str | None:
+    """The compression that a file's name ends in: gz, bz2, xz or zst, in any letter case."""
+    suffix = PurePath(path).suffix[1:].lower()
+    return suffix if suffix in COMPRESSIONS else None
 
 
 def source_name(path: FilePath) -> str:
@@ -46,19 +52,33 @@ def source_name(path: FilePath) -> str:
     return "standard input" if is_standard(path) else os.fspath(path)
 
 
-def _without_gz(path: FilePath) -> PurePath:
-    name = PurePath(path).name
-    return PurePath(name[:-3] if is_compressed(name) else name)
+def uncompressed(path: FilePath) -> PurePath:
+    """The path without an ending such as `.gz`."""
+    return PurePath(path).with_suffix("") if compression(path) else PurePath(path)
+
+
+def extension(path: FilePath) -> str:
+    """A file's extension in lower case, before any ending such as `.gz`."""
+    return uncompressed(path).suffix.lower()
 
 
 def detect_format(path: FilePath) -> str | None:
-    """The format that a file's extension names, in any letter case and before any `.gz`."""
-    return EXTENSIONS.get(_without_gz(path).suffix.lower())
+    """The format that a file's extension names."""
+    return EXTENSIONS.get(extension(path))
 
 
 def document_id(path: FilePath) -> str | None:
-    """A file's name without `.gz` and its extension; None for standard input."""
-    return None if is_standard(path) else _without_gz(path).stem
+    """A file's name without its extension and compression; None for standard input."""
+    return None if is_standard(path) else uncompressed(path).stem
+
+
+def refuse_url(path: FilePath) -> None:
+    """`pathlib` drops one slash of `s3://`, so one is enough to mark a well-known scheme."""
+    if _URL.match(os.fspath(path)):
+        raise UsageError(
+            f"{os.fspath(path)} is a URL, and arcspan writes only local files; "
+            "name a local output, and upload it afterwards"
+        )
 
 
 def apparent_format(beginning: str) -> str | None:

@@ -10,6 +10,7 @@ import safetensors.numpy
 from arcspan.algorithms.ngrams import Trie
 from arcspan.document import DataError
 from arcspan.formats.arpa import END, read_arpa, write_arpa
+from arcspan.formats.decoding import EncodingError
 from arcspan.formats.names import FilePath, source_name
 from arcspan.runtime.arrays import Array, Ints
 from arcspan.runtime.folder import Manifest, ModelFolder
@@ -27,9 +28,7 @@ def arpa_folder(path: FilePath) -> ModelFolder:
     """An ARPA file as a model in memory."""
     try:
         files = model_files(*read_arpa(path))
-    except DataError as error:  # --encoding is the text's, so it is no remedy here
-        if "--encoding" not in str(error):
-            raise
+    except EncodingError:  # --encoding is the text's, so it is no remedy here
         remedy = "import it with arcspan train ngram --train FILE --encoding NAME -o DIR"
         raise DataError(f"is not in UTF-8: {remedy}", source_name(path)) from None
     return ModelFolder.of(Path(path), Manifest(family="ngram"), files)
@@ -59,7 +58,7 @@ class NgramModel(LanguageModel):
         return self._trie.distribution(np.array([END]) if state is None else state)
 
     def export(self, path: FilePath) -> None:
-        """Save the model as an ARPA file, compressed if the name ends in `.gz`."""
+        """Save the model as an ARPA file, compressed if the name ends in `.gz` or the like."""
         write_arpa(self.words, self._trie, path)
 
 
