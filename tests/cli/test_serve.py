@@ -3,8 +3,11 @@ import signal
 import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 
 def test_it_serves_on_the_loopback_until_it_is_interrupted():
@@ -22,6 +25,47 @@ def test_it_serves_on_the_loopback_until_it_is_interrupted():
                 assert client.post("/parse", json={"text": "Hi." * 400}).status_code == 413
             server.send_signal(signal.SIGINT)
             assert server.communicate(timeout=120)[1].strip() == ""
+        finally:
+            server.kill()
+
+
+BUSY = """
+import signal, sys
+signal.signal(2, signal.default_int_handler)
+from arcspan.cli import main
+from arcspan.server import running
+running.GRACE_SECONDS = float(sys.argv[1])
+main(["serve", "--port", "0", "-m", "en-accurate", "--threads", "1"])
+"""
+
+
+@pytest.mark.parametrize(("interruptions", "grace"), [(1, 0.1), (2, 600)])
+def test_a_busy_server_that_is_interrupted_answers_503(interruptions, grace):
+    def refuses_connections():
+        try:
+            client.get("/health")
+        except httpx.TransportError:
+            return True
+
+    command = [sys.executable, "-c", BUSY, str(grace)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            line = next(line for line in server.stderr if line.startswith("Serving"))
+            url = re.search(r"http://127\.0\.0\.1:\d+", line)[0]
+            client = httpx.Client(base_url=url, timeout=120, trust_env=False)
+            with client, ThreadPoolExecutor(1) as pool:
+                answer = pool.submit(client.post, "/parse", json={"text": "Owls hunt. " * 500_000})
+                while not answer.done() and not client.get("/health").json()["requests"]:
+                    time.sleep(0.05)
+                server.send_signal(signal.SIGINT)
+                if interruptions == 2:
+                    while not refuses_connections():
+                        time.sleep(0.05)
+                    server.send_signal(signal.SIGINT)
+                assert answer.result().status_code == 503
+                assert answer.result().json() == {"detail": "the server is stopping"}
+            assert len(server.communicate(timeout=120)[1].strip().splitlines()) <= 1
+            assert server.returncode == 128 + signal.SIGINT
         finally:
             server.kill()
 

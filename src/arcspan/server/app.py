@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +13,7 @@ import arcspan
 from arcspan.document import ArcspanError
 from arcspan.server import openapi, page, parsing, udpipe
 from arcspan.server.forms import read_fields
-from arcspan.server.gate import Gate, Load, error_response
+from arcspan.server.gate import Gate, Load, Stopping, error_response
 from arcspan.server.lanes import HELD_BYTES, Job, Lane
 from arcspan.server.models import Models
 
@@ -36,7 +36,8 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         lanes.update({name: Lane(name) for name in ("small", "medium", "large", "page")})
-        yield
+        with suppress(asyncio.CancelledError):  # by a second Ctrl-C
+            yield
         for lane in lanes.values():
             lane.close()
 
@@ -49,6 +50,7 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
         lifespan=lifespan,
     )
     app.add_middleware(Gate, load=load)
+    app.add_middleware(Stopping)
 
     async def answer(request: Request, read: Callable[[bytes], Job], lane: str = "") -> Response:
         body = request.scope["body"]

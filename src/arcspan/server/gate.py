@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 GUARDED = ("/parse", "/process", "/draw")
 HELD_BODIES = 16  # the bodies in hand may add up to this many of the largest
@@ -88,6 +88,28 @@ class Gate:
             )
         if self._load.bytes > HELD_BODIES * limit:
             raise Refusal(503, "the server holds too much text already; try again shortly")
+
+
+class Stopping:
+    """Middleware that answers 503 to a request that is cancelled because the server stops."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = False
+
+        async def watched(message: Message) -> None:
+            nonlocal started
+            started = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, watched)
+        except asyncio.CancelledError:
+            if scope["type"] == "http" and not started:
+                response = error_response(scope["path"], 503, "the server is stopping")
+                await response(scope, receive, send)
 
 
 async def _refuse(response: Response, receive: Receive, send: Send, *, drain: bool) -> None:

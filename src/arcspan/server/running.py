@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from arcspan.document import ArcspanError
 
 MOST_HEADER_BYTES = 4 << 20  # a GET request carries its text here
+GRACE_SECONDS = 10  # for the requests in hand, when the server is told to stop
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -43,6 +44,6 @@ def make_server(app: FastAPI) -> uvicorn.Server:
             log_level="error",
             access_log=False,
             timeout_keep_alive=75,
-            timeout_graceful_shutdown=10,
+            timeout_graceful_shutdown=GRACE_SECONDS,
         )
     )
