@@ -1,5 +1,8 @@
+import io
+
 import pytest
 from formats.samples import CONLLU, FILES, RECORDS, conllu
+from udtools.validator import Validator
 
 import arcspan
 from arcspan.formats.validation import validate
@@ -79,3 +82,64 @@ def test_a_wrong_encoding_is_a_fault(saved):
 def test_a_long_cycle_gets_a_short_message(saved):
     rows = (f"{word} a _ _ _ _ {word % 5000 + 1} dep" for word in range(1, 5001))
     assert_faults(saved("a.conllu", conllu("\n".join(rows))), [(1, "9, 10, ... form a cycle")])
+
+
+SOUND = """
+    # sent_id = a
+    # text = Owls don't, cats.
+    1 Owls owl NOUN _ Number=Plur 2 nsubj 2:nsubj
+    2-3 don't _ _ _ _ _ _ _ SpaceAfter=No
+    2 do do AUX _ _ 0 root 0:root
+    3 n't not PART _ _ 2 advmod 2:advmod
+    4 , , PUNCT _ _ 5 punct 5.1:punct
+    5 cats cat NOUN _ _ 2 conj 5.1:nsubj SpaceAfter=No
+    5.1 do do AUX _ Mood=Ind _ _ 2:conj
+    6 . . PUNCT _ _ 2 punct 2:punct
+"""
+# A change to that sentence; the official validator's name for the fault; our line and cause.
+CHANGES = [
+    ("5.1", "5.2", "misplaced-empty-node", 9, "5.2 where 5.1 is due"),
+    ("Ind _ _", "Ind 2 _", "empty-node-nonempty-field", 9, "5.1 has a HEAD"),
+    ("Ind _ _", "Ind _ conj", "empty-node-nonempty-field", 9, "5.1 has a DEPREL"),
+    ("don't _ _", "don't _ AUX", "mwt-nonempty-field", 4, "2-3 has a UPOS"),
+    ("Number=Plur", "Number=Plur|Number=Sing", "repeated-feature", 3, "feature 'Number'"),
+    ("Mood=Ind", "Mood=Ind,Ind", "repeated-feature-value", 9, "value 'Ind' of 'Mood'"),
+    ("Mood=Ind", "Mood", "invalid-feature", 9, "FEATS is 'Mood'"),
+    ("2:nsubj", "1:dep|2:nsubj", "deps-self-loop", 3, "to itself"),
+    ("2:conj", "2:conj|5.1:dep", "deps-self-loop", 9, "to itself"),
+    ("2:conj", "7:conj", "unknown-ehead", 9, "not a node"),
+    ("2:nsubj", "2:nsubj|2:nsubj", "repeated-deps", 3, "repeats '2:nsubj'"),
+    ("2:conj", "5:conj", "unconnected-egraph", 7, "no path leads from the root to node 4"),
+    ("nsubj SpaceAfter=No", "nsubj", "missing-spaceafter", 8, "'cats' lacks SpaceAfter=No"),
+    ("_ SpaceAfter=No", "_", "missing-spaceafter", 4, "lacks SpaceAfter=No"),
+    ("2:nsubj", "2:nsubj SpaceAfter=No", "text-form-mismatch", 3, "a space follows it"),
+    ("2:nsubj", "2:nsubj SpaceAfter=Yes", "spaceafter-value", 3, "can only be No"),
+    ("2:conj", "2:conj SpaceAfter=No", "spaceafter-empty-node", 9, "5.1 is not a token"),
+    ("2:advmod", "2:advmod SpaceAfter=No", "spaceafter-mwt-node", 6, "3 is not a token"),
+    ("= a", "= a\n# sent_id = b", "multiple-sent-id", 2, "second sent_id"),
+    ("cats.", "cats.\n# text = Owls don't, cats.", "multiple-text", 3, "second text"),
+]
+
+
+def official_report(path):
+    report = io.StringIO()
+    Validator(lang="ud", level=2, output=report).validate_files([str(path)])
+    return report.getvalue()
+
+
+def test_a_sentence_with_every_kind_of_row_is_sound(saved):
+    path = saved("a.conllu", conllu(SOUND))
+    assert (official_report(path), list(validate(path))) == ("", [])
+
+
+@pytest.mark.parametrize(("old", "new", "official", "line", "cause"), CHANGES)
+def test_it_finds_what_the_official_validator_finds(old, new, official, line, cause, saved):
+    path = saved("a.conllu", conllu(SOUND.replace(old, new)))
+    assert f" {official}]" in official_report(path)
+    assert_faults(path, [(line, cause)])
+
+
+def test_white_space_in_a_tag_is_a_fault(saved):
+    path = saved("a.conllu", conllu(SOUND).replace("PART", "PART "))
+    assert "whitespace]" in official_report(path)
+    assert_faults(path, [(6, "UPOS is 'PART ', with white space")])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -18,11 +16,9 @@ from arcspan.formats.conllu_reader import (
 )
 from arcspan.formats.names import FilePath, source_name
 from arcspan.formats.reading import scan
+from arcspan.formats.row_faults import Fault, at_words, row_faults
 from arcspan.formats.trees import word_difference
 from arcspan.formats.values import excerpt
-
-Fault = tuple[int, str]  # the number of lines below the sentence's first, and the cause
-_FEATURES = re.compile(r"[^\s=|]++=[^\s=|]++(?:\|[^\s=|]++=[^\s=|]++)*+")
 
 
 def validate(
@@ -56,7 +52,7 @@ def validate(
 def tree_faults(sentence: Sentence, source: str | None) -> list[DataError]:
     """What keeps a sentence's heads from being a tree, or a part of one if some are missing."""
     faults = list(_head_faults(sentence.columns.head))
-    return _located(sentence, source, _at_rows(sentence, faults)) if faults else []
+    return _located(sentence, source, at_words(sentence, faults)) if faults else []
 
 
 def _located(sentence: Sentence, source: str | None, faults: list[Fault]) -> list[DataError]:
@@ -81,24 +77,8 @@ def _repeated_id(sentence: Sentence, lines_of_ids: dict[str, int | None]) -> lis
 
 
 def _all_faults(sentence: Sentence) -> list[Fault]:
-    by_word = [
-        *_head_faults(sentence.columns.head),
-        *_relation_faults(sentence),
-        *_field_faults(sentence),
-    ]
-    return sorted([*_comment_faults(sentence), *_at_rows(sentence, by_word)])
-
-
-def _at_rows(sentence: Sentence, by_word: list[tuple[int, str]]) -> list[Fault]:
-    """Turn the index of each fault's word into the place of its row."""
-    if not by_word:
-        return []
-    others = sorted(
-        [token.start for token in sentence.multiwords]
-        + [node.after for node in sentence.empty_nodes]
-    )
-    above = len(sentence.comments)
-    return [(above + index + bisect_right(others, index), cause) for index, cause in by_word]
+    by_word = [*_head_faults(sentence.columns.head), *_relation_faults(sentence)]
+    return sorted([*_comment_faults(sentence), *at_words(sentence, by_word), *row_faults(sentence)])
 
 
 def _listed(numbers: list[int]) -> str:
@@ -141,25 +121,15 @@ def _relation_faults(sentence: Sentence) -> Iterator[tuple[int, str]]:
                 yield index, f"word {index + 1} has the relation root but head {head}"
 
 
-def _field_faults(sentence: Sentence) -> Iterator[tuple[int, str]]:
-    columns = sentence.columns
-    nodes = set(map(str, range(len(sentence) + 1)))
-    nodes.update(node.row.partition("\t")[0] for node in sentence.empty_nodes)
-    for index, form in enumerate(columns.form):
-        if form.isspace():
-            yield index, f"word {index + 1} is only white space"
-        if (feats := columns.feats[index]) and not _FEATURES.fullmatch(feats):
-            yield index, f"FEATS is {excerpt(feats)}, not Name=Value pairs joined by |"
-        for arc in deps.split("|") if (deps := columns.deps[index]) else ():
-            head, _, relation = arc.partition(":")
-            if head not in nodes or not relation:
-                yield index, f"DEPS holds {excerpt(arc)}, not a node of the sentence and a relation"
-
-
 def _comment_faults(sentence: Sentence) -> Iterator[Fault]:
+    seen = set()
     for index, comment in enumerate(sentence.comments):
         key, value = comment_key(comment), comment.partition("=")[2].strip()
-        if key == "text":
+        repeated = key in seen
+        seen.add(key)
+        if repeated and key in ("sent_id", "text", TREE_KEY):
+            yield index, f"the sentence has a second {key} comment"
+        elif key == "text":
             stated = "".join(value.split())
             spelled = "".join(sentence.spell(0, len(sentence)).split())
             if stated != spelled:
