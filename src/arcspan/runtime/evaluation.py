@@ -11,6 +11,7 @@ from arcspan.formats import read_sentences
 from arcspan.runtime.parser import Parser
 from arcspan.scoring import Report, score, score_confidence
 from arcspan.scoring.documents import Side
+from arcspan.scoring.withheld import require_words
 
 _RAW_TEXT = "Input: raw text; the model found the sentences and words."
 _GOLD_WORDS = "Input: the gold sentences and words, without their annotation."
@@ -61,6 +62,7 @@ def evaluate_file(
     gold = list(filter(len, map(normalise, sentences)))
     if not gold:
         raise DataError("the file holds no sentence", os.fspath(path))
+    require_words(gold, os.fspath(path))
     if max_words is not None and not (gold := [s for s in gold if len(s) <= max_words]):
         raise DataError(f"no sentence has at most {max_words} words", os.fspath(path))
     for sentence in gold if gold_tags else ():

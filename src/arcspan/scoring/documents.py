@@ -13,6 +13,7 @@ from arcspan.formats.names import source_name
 from arcspan.scoring.brackets import score_brackets
 from arcspan.scoring.dependencies import score_dependencies
 from arcspan.scoring.report import Report
+from arcspan.scoring.withheld import first_withheld, require_words
 
 Source = str | os.PathLike[str] | Document | Iterable[Document]
 
@@ -56,6 +57,16 @@ def _gather(source: Source, role: str, encoding: str | None) -> Side:
     return side
 
 
+def _compare_withheld(gold: Side, system: Side) -> list[str]:
+    """Words that are all `_` can be matched only by position. Returns the report's conditions."""
+    if all(first_withheld(side.sentences) is None for side in (gold, system)):
+        return []
+    if [x.columns.form for x in gold.sentences] != [x.columns.form for x in system.sentences]:
+        for side in (gold, system):
+            require_words(side.sentences, side.name)
+    return ["Both files have _ in the place of words, which are matched by position."]
+
+
 def score(
     gold: Source,
     system: Source,
@@ -70,6 +81,7 @@ def score(
     """
     expected, found = _gather(gold, "gold", encoding), _gather(system, "system", encoding)
     names = expected.name, found.name
+    conditions = _compare_withheld(expected, found)
     report = Report()
     if not expected.has_only_trees and not found.has_only_trees:
         report |= score_dependencies(expected.sentences, found.sentences, names=names)
@@ -81,4 +93,5 @@ def score(
         trees, other = (expected, found) if expected.has_trees else (found, expected)
         cause = f"there are no constituency trees here, and {trees.name} holds nothing else"
         raise DataError(cause, other.name)
+    report.conditions += conditions
     return report

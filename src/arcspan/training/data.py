@@ -17,6 +17,7 @@ from arcspan.formats.trees import attach_trees
 from arcspan.formats.validation import tree_faults
 from arcspan.runtime.evaluation import has_raw_text
 from arcspan.runtime.parser import blank
+from arcspan.scoring.withheld import require_words
 from arcspan.training.spacing import can_guess, guess_spacing
 
 T = TypeVar("T")
@@ -43,6 +44,7 @@ def _read(source: Source, encoding: str | None) -> Treebank:
             raise faults[0]
         blank(sentence, path)  # refuses words that the parser would refuse
         kept.append(sentence)
+    require_words(kept, path)
     if source.guess_spacing:
         kept = list(filter(can_guess, kept))
         guess_spacing(kept)
