@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 from arcspan.datasets.places import choose_part, locate
 from arcspan.document import ArcspanError, ModelError, UsageError
 from arcspan.extras import require
+from arcspan.formats.names import refuse_url
 from arcspan.runtime.folder import DEFAULT_MODEL, ModelFolder, bundled
 from arcspan.runtime.request import check_beam
 
@@ -204,6 +205,7 @@ def train(
     `"training.epochs"`, overrides it, and the other arguments override both.
     """
     started = time.monotonic()
+    refuse_url(output)
     from arcspan.training.configuration import configure, configure_from, read_recipe
 
     recipe = (

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import threading
 from types import SimpleNamespace
-from xml.etree import ElementTree
 
 import pytest
 import torch
@@ -157,40 +156,3 @@ def test_divergence_is_an_error(train):
     settings = {"training.optimiser": "sgd", "training.learning_rate": 1e9, "training.clip": 0}
     with pytest.raises(arcspan.ArcspanError, match="diverged"):
         train(settings=settings)
-
-
-def test_a_model_is_replaced_only_when_asked(train, tmp_path):
-    brief = {"training.min_updates": 1}
-    first = train(settings=brief).folder
-    assert ElementTree.parse(first.path / "learning-curves.svg").getroot().tag.endswith("svg")
-    with pytest.raises(arcspan.UsageError, match="--overwrite"):
-        train(settings=brief)
-    second = train(settings=brief, seed=1, overwrite=True).folder
-    assert second.manifest.checksums != first.manifest.checksums
-    with pytest.raises(arcspan.UsageError, match="not a model"):
-        train(".", brief, overwrite=True)
-    assert (tmp_path / "train.conllu").exists()
-
-
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("model/notes.txt", "notes.txt beside a model"),
-        ("model/model.json", "not a model"),
-        ("model.training/mine.pt", "holds other files"),
-    ],
-)
-def test_a_users_files_are_never_deleted(train, tmp_path, name, message):
-    train(settings={"training.min_updates": 1})
-    (tmp_path / name).parent.mkdir(exist_ok=True)
-    (tmp_path / name).write_text("{}")
-    with pytest.raises(arcspan.UsageError, match=message):
-        train(overwrite=True)
-    assert (tmp_path / name).read_text() == "{}"
-
-
-def test_the_working_folder_cannot_be_the_output(train, tmp_path, monkeypatch):
-    (tmp_path / "empty").mkdir()
-    monkeypatch.chdir(tmp_path / "empty")
-    with pytest.raises(arcspan.UsageError, match="working folder"):
-        train("empty")

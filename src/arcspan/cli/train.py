@@ -54,7 +54,10 @@ def train(
         bool, typer.Option("--resume", help="Go on from the last checkpoint of this command.")
     ] = False,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a model or an unfinished run.")
+        bool,
+        typer.Option(
+            "--overwrite", help="Replace a model or an unfinished run; other files are kept."
+        ),
     ] = False,
 ) -> None:
     """Train a model of any family."""

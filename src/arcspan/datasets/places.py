@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from pathlib import Path
 
 from arcspan.document import UsageError
@@ -21,16 +20,6 @@ def fetched_folder() -> Path:
 
 def part_file(folder: Path, part: str) -> Path:
     return folder / f"{part}.conllu.gz"
-
-
-def replace_folder(fresh: Path, path: Path) -> None:
-    """Give a finished folder its name, in the place of any that has it."""
-    old = path.with_name(f".{path.name}.old")
-    if path.exists():
-        shutil.rmtree(old, ignore_errors=True)
-        path.rename(old)
-    fresh.rename(path)
-    shutil.rmtree(old, ignore_errors=True)
 
 
 def _find(name: str) -> str:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from arcspan.datasets.places import replace_folder
 from arcspan.document import ModelError
 
 FORMAT = 1
@@ -130,18 +128,7 @@ class ModelFolder:
         path = self.path / CARD
         return path.read_text("utf-8", "replace") if path.is_file() else f"# {self.path.name}\n"
 
-    def save(self, extras: Mapping[str, bytes]) -> None:
-        """Write the folder under another name, then put it in the place of any that is there.
-
-        `extras`, such as the card, are not needed to run the model and have no checksum.
-        """
-        path = self.path.resolve()
-        fresh = path.with_name(f".{path.name}.new")
-        shutil.rmtree(fresh, ignore_errors=True)
-        fresh.mkdir(parents=True)
+    def content(self, extras: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Each file of a model in memory. `extras`, such as the card, have no checksum."""
         manifest = msgspec.json.format(msgspec.json.encode(self.manifest), indent=1) + b"\n"
-        for name, content in {**self._files, **extras, MANIFEST: manifest}.items():
-            with (fresh / name).open("wb") as file:
-                file.write(content)
-                os.fsync(file.fileno())
-        replace_folder(fresh, path)
+        return {**self._files, **extras, MANIFEST: manifest}

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from arcspan.datasets.places import cache_folder
 from arcspan.document import Document, Sentence
 from arcspan.families.contract import Data, Treebank
 from arcspan.families.settings import Configuration, Source, as_source, locate, short_name
 from arcspan.formats import read, read_sentences, write
+from arcspan.formats.files import cache_folder
 from arcspan.runtime.folder import ModelFolder, TrainingFile
 from arcspan.runtime.parser import Parser
 from arcspan.runtime.progress import progress_bar

@@ -31,7 +31,8 @@ from arcspan.scoring import Report
 from arcspan.training import distillation
 from arcspan.training.card import model_card
 from arcspan.training.data import choose_parts, read_data
-from arcspan.training.workspace import CURVES, check_output, close_workspace, open_workspace
+from arcspan.training.output import CURVES, claim_output
+from arcspan.training.workspace import close_workspace, open_workspace
 
 if TYPE_CHECKING:
     from arcspan.training.loop import Trainer
@@ -162,13 +163,13 @@ def run(
     overwrite: bool,
 ) -> None:
     """`module` is the family's. `started` is the monotonic time from which `minutes` count."""
-    check_output(output, overwrite)
     _check_device(family, config)
     if not config.train:
         raise UsageError("no training data: name a file with --train")
     trainer: Trainer | None = None
-    workspace = output.resolve().with_name(output.resolve().name + ".training")
     with progress_lines(f"training the {family} model"), ExitStack() as stack:
+        claimed = stack.enter_context(claim_output(output, resume, overwrite))
+        workspace = claimed.workspace
         data, files = _read(module, config, open_teacher)
         if isinstance(config, NeuralRun):
             from arcspan.training import loop
@@ -193,13 +194,14 @@ def run(
         folder = ModelFolder.of(output, manifest, trained.files)
         with activity("scoring the finished model"):
             folder.manifest.scores = _dev_scores(load(folder), config, data)
-        extras = {CARD: model_card(output.resolve().name, folder.manifest, config.card).encode()}
+        extras = {CARD: model_card(claimed.path.name, folder.manifest, config.card).encode()}
         if trainer:
             from arcspan.training.curves import learning_curves
 
             extras[CURVES] = learning_curves(trainer.history)
-        folder.save(extras)
+        claimed.save(folder.content(extras))
+        if trainer:
+            close_workspace(workspace)
     logger.info(f"Saved the model in {output}.")
     if trainer:
-        close_workspace(workspace)
         _warn_if_undone(config, trainer)

@@ -1,43 +1,35 @@
-"""Where a run may write: its output, and the folder of checkpoints beside it."""
+"""The folder of checkpoints beside a run's output."""
 
 from __future__ import annotations
 
-import logging
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from arcspan.document import ModelError, UsageError
+from arcspan.document import UsageError
 from arcspan.families.settings import Run
 from arcspan.formats.files import atomic_output
-from arcspan.runtime.folder import CARD, MANIFEST, ModelFolder, bundled
 
 CHECKPOINT_FORMAT = 1
-CURVES = "learning-curves.svg"
 _RECORD = "run.json"
 _MAY_CHANGE = ("device", "card")  # between a run and its resumption
 
-logger = logging.getLogger("arcspan")
+
+def _settings(config: Run) -> dict[str, Any]:
+    return {k: v for k, v in msgspec.to_builtins(config).items() if k not in _MAY_CHANGE}
 
 
-def check_output(output: Path, overwrite: bool) -> None:
-    """The output is replaced as a whole, so it may hold nothing but a model."""
-    if Path.cwd().is_relative_to(output.resolve()):
-        raise UsageError(f"{output} holds the working folder: name a new folder for the model")
-    if str(output) in bundled():
-        logger.warning(f"A bundled model is called {output} too: name yours as ./{output}.")
-    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
-        return
+def _earlier_record(folder: Path, kind: type[Run]) -> dict[str, Any]:
+    """Keys that arcspan has gained since the run began have their defaults."""
     try:
-        own = {MANIFEST, CARD, CURVES, *ModelFolder.open(output).manifest.checksums}
-    except ModelError:
-        raise UsageError(f"{output} exists and is not a model, so it is not replaced") from None
-    if others := sorted({path.name for path in output.iterdir()} - own):
-        raise UsageError(f"{output} holds {others[0]} beside a model, so it is not replaced")
-    if not overwrite:
-        raise UsageError(f"{output} already holds a model: pass --overwrite to replace it")
+        record = msgspec.json.decode((folder / _RECORD).read_bytes(), type=dict)
+        keys = {key: record[key] for key in kind.__struct_fields__ if key in record}
+        return record | _settings(msgspec.convert(keys, kind))
+    except msgspec.MsgspecError:
+        return {}
 
 
 def open_workspace(folder: Path, config: Run, data: str, resume: bool, overwrite: bool) -> None:
@@ -45,13 +37,9 @@ def open_workspace(folder: Path, config: Run, data: str, resume: bool, overwrite
 
     `data` is a checksum of what the run learns from.
     """
-    record = {k: v for k, v in msgspec.to_builtins(config).items() if k not in _MAY_CHANGE}
-    record |= {"checkpoint format": CHECKPOINT_FORMAT, "data": data}
+    record = _settings(config) | {"checkpoint format": CHECKPOINT_FORMAT, "data": data}
     if resume and (folder / _RECORD).is_file():
-        try:
-            earlier = msgspec.json.decode((folder / _RECORD).read_bytes(), type=dict)
-        except msgspec.MsgspecError:
-            earlier = {}
+        earlier = _earlier_record(folder, type(config))
         if changed := [key for key, value in record.items() if earlier.get(key) != value]:
             raise UsageError(f"cannot resume {folder}: it had another {', '.join(changed)}")
         return
