@@ -29,7 +29,8 @@ def test_standard_input_is_known_by_its_content(command):
 @pytest.mark.parametrize("part", [1, 100_000])
 def test_joining_both_trees_only_adds_a_comment(part, command, monkeypatch):
     monkeypatch.setattr(limits, "PART_CHARACTERS", part)
-    assert command("convert", "a.conllu", "--trees", "a.trees", "-o", "a.conllu").status == 0
+    line = "convert a.conllu --trees a.trees -o a.conllu --overwrite"
+    assert command(*line.split()).status == 0
     both = Path("a.conllu").read_text("utf-8")
     assert [each.metadata["constituency"] for each in conllu.parse(both)] == TREES.splitlines()
     assert "".join(line for line in both.splitlines(True) if "# const" not in line) == CONLLU
@@ -45,12 +46,13 @@ def test_trees_that_do_not_fit_leave_no_output(trees, command):
 
 
 def test_a_folder_gives_its_known_files_in_order_but_not_the_output(command):
-    for name in ("z.trees", "sub/a.mrg", "b.TREES", ".hidden.trees", "notes.md", "all.trees"):
+    for name in ("z.trees", "sub/a.mrg", "b.TREES", ".hidden.trees", "notes.dat"):
         path = Path("my trees", name)
         path.parent.mkdir(exist_ok=True)
         path.write_text(f"(X {name})\n")
-    status, _, err = command("convert", "my trees", "-o", "my trees/all.trees")
-    assert status == 0
+    for _ in range(2):
+        status, _, err = command("convert", "my trees", "-o", "my trees/all.trees")
+        assert status == 0
     assert "passed over 1 file" in err
     assert Path("my trees/all.trees").read_text() == "(X b.TREES)\n(X sub/a.mrg)\n(X z.trees)\n"
 

@@ -175,3 +175,19 @@ def test_a_refusal_of_pictures_writes_nothing(command, scenes, arguments, status
     refused(command("predict", scenes, *arguments.split()), status, cause)
     assert files_in(".") == before
     assert all(Path(name).read_bytes() == content for name, content in files.items())
+
+
+def test_a_table_is_read_as_records_and_spared_as_an_output(command, texts):
+    Path("a.csv").write_text("ID;Text\nr1;good, good\n")
+    for _ in range(2):
+        assert command("predict", texts, "a.csv", "-o", "out.jsonl").status == 0
+    (record,) = records(Path("out.jsonl").read_text())
+    assert (record["id"], record["Text"], "sentiment" in record) == ("r1", "good, good", True)
+    refused(command("predict", texts, "a.csv", "-o", "a.jsonl"), 2, "holds raw text")
+    refused(command("predict", texts, "a.csv", "-o", "out.csv"), 2, "end its name with .jsonl")
+
+
+def test_an_overlay_replaces_no_picture_of_the_users(command, scenes):
+    write_folder(Path("p"), {"a.png": PICTURE, "a.overlay.png": PICTURE})
+    refused(command("predict", scenes, "p", "--overlays", "p"), 2, "was not written by arcspan")
+    assert command("predict", scenes, "p", "--overlays", "p", "--overwrite").status == 0

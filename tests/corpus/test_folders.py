@@ -174,7 +174,7 @@ def test_names_that_would_collide_are_refused_before_any_work(names, parse):
     ("line", "message"),
     [
         ("in -o in", "is both an input and the output"),
-        ("in/d.conllu -o in", "is an input, and would be replaced"),
+        ("in/d.conllu -o in", "is an input, and would be lost"),
         ("in -o a.txt/", "there is a file of that name"),
         ("in --resume", "--resume needs -o"),
         ("in -o out/ --trace", "--trace does not go with"),
@@ -233,7 +233,7 @@ def test_a_fault_in_the_only_file_is_an_error_and_keeps_the_old_output(parse, sm
 def test_an_input_is_not_replaced_by_a_parse_that_lacks_some_of_it(parse):
     text = json_lines(records(2)) + "{oops\n"
     save({"in/x.jsonl": text})
-    status, _, err = parse("in/x.jsonl -o in/x.jsonl")
+    status, _, err = parse("in/x.jsonl -o in/x.jsonl --overwrite")
     assert (status, tree("in")) == (1, {"x.jsonl": text.encode()})
     assert "is left as it was" in err
 

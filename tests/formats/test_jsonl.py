@@ -127,3 +127,9 @@ def test_a_damaged_document_is_refused(old, new, cause, written):
 def test_a_record_that_is_not_json_is_refused(written):
     with pytest.raises(DataError, match="not JSON data"):
         written(Document("", record={"key": object()}), "jsonl")
+
+
+def test_numbers_that_are_not_finite_are_kept(saved, written):
+    fields = '"x":NaN,"y":[Infinity,-Infinity,null]'
+    path = saved("a.jsonl", f'{{"text":"Rain.",{fields}}}')
+    assert f'"record":{{{fields}}}' in written(arcspan.read(path), "jsonl")

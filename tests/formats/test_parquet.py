@@ -2,6 +2,7 @@ import datetime
 import io
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -144,3 +145,12 @@ def test_faults_name_their_row_or_their_cause(path, saved):
     ]:
         with pytest.raises(DataError, match=f"{name}: .*{cause}"):
             list(arcspan.read(saved(name, content)))
+
+
+def test_a_tensor_is_carried_as_nested_lists(path, tmp_path):
+    values = np.arange(12.0).reshape(2, 2, 3)
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(values)
+    pq.write_table(pa.table({"text": ["Rain.", "Fog."], "tensor": tensors}), path)
+    for name in ("b.parquet", "b.jsonl"):
+        arcspan.write(arcspan.read(path), tmp_path / name)
+        assert [each.record["tensor"] for each in arcspan.read(tmp_path / name)] == values.tolist()

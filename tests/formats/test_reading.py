@@ -85,11 +85,17 @@ def test_a_bad_byte_is_located_past_the_first_block(saved):
     ("name", "content", "cause"),
     [
         ("a.txt", b"%PDF-1.7", "is a PDF file"),
+        ("a.html", "<p>Rain.</p>", "is HTML.*--from text"),
+        ("a.XML", "<p>Rain.</p>", "is XML"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nRain.", "is subtitles"),
+        ("a.xlsx", b"PK\x03\x04", "save it as CSV"),
+        ("a.txt", "# My trees\n\n# of today\n" + TREES, "use --from trees"),
+        ("a.conllu", "# global.columns = ID LEMMA FORM UPOS\n" + CONLLU, "line 1: .*CoNLL-U Plus"),
         ("a.docx", b"PK\x03\x04", "office document"),
         ("a.txt.gz", b"Rain.", "is not gzip data"),
         ("a.txt.gz", gzip.compress(b"Rain. " * 99, mtime=0)[:-9], "damaged or cut short"),
         ("a.txt", CONLLU, "use --from conllu"),
-        ("a.json", '[{"body": "Rain."}]', "use --from jsonl"),
+        ("a.txt", '[{"body": "Rain."}]', "use --from json "),
         ("a.conllu", TREES, "use --from trees"),
         ("a.trees", RECORDS, "use --from jsonl"),
         ("a.conllu", "Rain fell.\n", "use --from text"),
@@ -100,10 +106,27 @@ def test_a_file_of_another_kind_is_named_for_what_it_is(name, content, cause, sa
         load(saved(name, content))
 
 
+@pytest.mark.parametrize("content", [b"%PDF-1.7", b"PK\x03\x04", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"])
+def test_an_encoding_lets_no_binary_file_through(content, saved):
+    with pytest.raises(DataError, match=r"not plain text|is binary"):
+        load(saved("a.txt", content), encoding="cp1252")
+
+
+def test_markup_can_be_forced_and_markdown_is_text(saved):
+    assert load(saved("a.html", "<p>Rain.</p>"), "text")[0].text == "<p>Rain.</p>"
+    assert load(saved("a.md", "# Rain\n\n(It fell.)"))[0].text == "# Rain\n\n(It fell.)"
+
+
+def test_the_projective_columns_of_conll_x_are_dropped(saved, written):
+    rows = "1 Owls owl N NNS _ 2 SBJ{}\n2 hunt hunt V VBP _ 0 ROOT{}"
+    path = saved("a.conll", conllu(rows.format(" 2 SBJ", " 0 ROOT")))
+    assert written(load(path), "conllu") == conllu(rows.format("", ""))
+
+
 def test_a_given_format_overrides_the_name_and_the_content(saved):
     assert load(saved("a.conllu", CONLLU), "text")[0].text == CONLLU
     assert len(load(saved("a.txt", CONLLU), "conllu")[0].sentences) == 2
-    assert [detect_format(name) for name in ("A.MRG.gz", "a.md", "-")] == ["trees", None, None]
+    assert [detect_format(name) for name in ("A.MRG.gz", "a.dat", "-")] == ["trees", None, None]
 
 
 def test_bad_arguments(tmp_path):
@@ -166,6 +189,8 @@ def endless(monkeypatch):
         ("conllu", conllu("1 Precipitation")),
         ("trees", "(NP (NN Precipitation)) "),
         ("jsonl", '{"text": "Rain fell."}\n'),
+        ("json", '[{"text": "Rain fell."}]'),
+        ("csv", "text\nRain fell.\n"),
     ],
 )
 def test_an_endless_input_is_read_in_flat_memory(format, unit, endless, monkeypatch):

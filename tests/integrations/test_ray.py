@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from corpus.texts import json_lines, prose, records, save, tree
 
 import arcspan
 from arcspan.corpus import cluster
+from arcspan.corpus.units import Piece
 from arcspan.formats import limits
 from arcspan.integrations import ray as integration
 from arcspan.integrations.ray import ParserActor
@@ -126,3 +128,12 @@ def test_the_actor_takes_each_batch_format(monkeypatch, tmp_path):
     first, empty, *parts = arcspan.read(tmp_path / "a.parquet")
     assert [word.text for word in first.sentences[0].words] == ["Owls", "hunt", "."]
     assert (empty.sentences, "".join(part.text for part in parts)) == ([], prose(4))
+
+
+def test_a_folder_that_the_workers_do_not_see_fails_the_run(tmp_path):
+    """A worker finds no journal in a folder of its own, and the driver no part in its."""
+    worker = cluster._Worker(None, {}, tmp_path)
+    (result,) = worker({"unit": [pickle.dumps((0, 0, Piece(0)))]})["result"]
+    assert "is not shared with Ray's workers" in str(pickle.loads(result))
+    with pytest.raises(arcspan.ArcspanError, match="is not shared"):
+        cluster._check_arrived(tmp_path / "part-00000-00000.parquet")

@@ -64,7 +64,7 @@ def test_results_do_not_depend_on_batch_thread_or_pickling(bundled, tmp_path):
     assert text(arcspan.load(bundled.folder.path, threads=3).pipe(TEXTS)) == alone
     assert text(pickle.loads(pickle.dumps(bundled)).pipe(TEXTS)) == alone
     with ThreadPoolExecutor(4) as pool:
-        assert text(pool.map(bundled, TEXTS * 4)) == alone * 4
+        assert text(pool.map(bundled, TEXTS * 4)) == text(bundled.pipe(TEXTS * 4))
 
 
 def test_other_batches_change_no_parse_of_real_sentences(bundled, data):

@@ -14,6 +14,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import arcspan
+from arcspan.cli.guards import ARGUMENTS
 from arcspan.cli.messages import MessageHandler, tell
 from arcspan.document import ArcspanError, UsageError
 
@@ -100,6 +101,7 @@ def _abandon_output() -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit: 0 done, 1 bad data or a failed job, 2 bad usage."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    ARGUMENTS.set(arguments)
     try:
         # Importing only the command that was named keeps start-up short.
         app = build_app(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)

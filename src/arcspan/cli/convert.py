@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from arcspan.cli.guards import checked_output
 from arcspan.cli.options import (
     Confidence,
     Encoding,
@@ -17,14 +18,14 @@ from arcspan.cli.options import (
     Offsets,
     Output,
     OutputFormat,
+    Overwrite,
     TextField,
     explain_waiting,
     file_ids,
     input_files,
-    protect_inputs,
 )
 from arcspan.document import Document, Sentence, UsageError
-from arcspan.formats import read_sentences, write, writing
+from arcspan.formats import read_sentences, writing
 from arcspan.formats.names import is_standard, source_name
 from arcspan.formats.output import sentences_to_write
 from arcspan.formats.reading import check_input_options, read_file
@@ -44,27 +45,30 @@ def convert(
     text_field: TextField = "text",
     confidence: Confidence = False,
     offsets: Offsets = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Convert between formats, without parsing."""
     check_input_options(input_format, encoding)
     written = writing.output_format(output, output_format)
-    files = input_files(inputs, input_format, output)
-    protect_inputs(files, input_format, output, written)
-    explain_waiting(files)
-    documents: Iterable[Document] = (
-        document
-        for file, id in zip(files, file_ids(files), strict=True)
-        for document in read_file(
-            file, input_format, encoding, id, guess=True, text_field=text_field
-        )
-    )
+    files = input_files(inputs, input_format, output, text_field)
     if trees is not None:
+        input_files([trees], "trees")
         if is_standard(trees) and any(map(is_standard, files)):
             raise UsageError("standard input cannot give both the sentences and --trees")
-        protect_inputs(input_files([trees], "trees"), "trees", output, written)
-        tree_sentences = read_sentences(trees, "trees", encoding=encoding)
-        documents = _with_trees(documents, tree_sentences, source_name(trees))
-    write(documents, output, written, confidence=confidence, offsets=offsets)
+    with checked_output("convert", output, overwrite, inputs, files, [trees]) as files:
+        explain_waiting(files)
+        documents: Iterable[Document] = (
+            document
+            for file, id in zip(files, file_ids(files), strict=True)
+            for document in read_file(
+                file, input_format, encoding, id, guess=True, text_field=text_field
+            )
+        )
+        if trees is not None:
+            tree_sentences = read_sentences(trees, "trees", encoding=encoding)
+            documents = _with_trees(documents, tree_sentences, source_name(trees))
+        options = writing.output_options(output, confidence, offsets)
+        writing.write_file(documents, output, written, options)
 
 
 def _with_trees(

@@ -1,23 +1,59 @@
-"""A check for the commands that read a model and write a file."""
+"""The check of `-o`, which every command makes before it starts to work."""
 
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from itertools import pairwise
 from pathlib import Path
 
-from arcspan.document import ModelError, UsageError
+from arcspan.document import UsageError
+from arcspan.formats.names import extension
+from arcspan.formats.protection import guarded
+
+ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 
-def protect_model(model: str, output: str) -> None:
-    """Neither a model that is one file, nor a file of a model's folder, may be written over."""
-    from arcspan.runtime.folder import MANIFEST, ModelFolder
+def _starts_pattern(output: str, first: str) -> bool:
+    """Whether the command line reads as the shell would expand `-o *.conllu`."""
 
-    files = [Path(model)]
-    with suppress(ModelError, OSError):  # loading it will say what is wrong
-        folder = ModelFolder.open(model)
-        files = [folder.path / name for name in (MANIFEST, *folder.manifest.checksums)]
-    for file in files:
-        with suppress(OSError):
-            if file.is_file() and os.path.samefile(file, output):  # noqa: PTH121
-                raise UsageError(f"{output} is an input, and would be lost; name another output")
+    def letters(name: str) -> str:  # most locales sort by these alone
+        return "".join(filter(str.isalnum, name.casefold()))
+
+    return (
+        (output, first) in pairwise(ARGUMENTS.get())
+        and os.path.isfile(first)  # noqa: PTH113 (Path's can raise)
+        and (Path(output).parent, extension(output)) == (Path(first).parent, extension(first))
+        and (output < first or letters(output) < letters(first))
+    )
+
+
+def checked_output(
+    command: str,
+    output: str,
+    overwrite: bool,
+    inputs: Sequence[str] | None = None,
+    files: Sequence[str] = (),
+    others: Iterable[str | None] = (),
+) -> AbstractContextManager[list[str]]:
+    """Guard the block that writes `output`, and give it the files to read.
+
+    `inputs` are the command's arguments, and `files` what they stand for. `others` are what else
+    it reads, such as a model.
+    """
+    if not output:
+        raise UsageError("the name after -o is empty")
+    doubt = None
+    if inputs and _starts_pattern(output, inputs[0]):
+        doubt = " (is the output's name missing before a pattern with *?)"
+    return guarded(
+        output,
+        command,
+        overwrite=overwrite,
+        named=inputs or files,
+        files=files,
+        others=list(filter(None, others)),
+        doubt=doubt,
+    )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from pathlib import Path
 
 from arcspan.cli.options import file_ids, input_files
 from arcspan.corpus.sources import Source, check_targets, mirrored_name
 from arcspan.document import UsageError
+from arcspan.formats.identifiers import id_stem
 from arcspan.formats.names import document_id, is_standard
 
 
@@ -34,11 +36,23 @@ def shared_sources(texts: Sequence[str], files: Sequence[str]) -> list[Source]:
     if len(texts) == len(ids) == 1:
         ids = [None]
     typed = [Source("--text", id, text=text) for text, id in zip(texts, ids, strict=False)]
-    return typed + list(map(Source, files, ids[len(texts) :]))
+    starts = sorted(f"{id_stem(id)}-" for id in ids)
+
+    def rivals(id: str | None) -> tuple[str, ...]:
+        own = id_stem(id)  # "." follows "-", so the range holds what starts with its own start
+        return tuple(starts[bisect_right(starts, f"{own}-") : bisect_left(starts, f"{own}.")])
+
+    named = zip(files, ids[len(texts) :], strict=True)
+    return typed + [Source(file, id, rivals=rivals(id)) for file, id in named]
 
 
 def mirrored_sources(
-    texts: Sequence[str], names: Sequence[str], format: str | None, folder: str, written: str
+    texts: Sequence[str],
+    names: Sequence[str],
+    format: str | None,
+    folder: str,
+    written: str,
+    text_field: str,
 ) -> list[Source]:
     """Sources with an output each, which holds what parsing that source alone would give."""
     if Path(folder).exists() and not Path(folder).is_dir():
@@ -48,7 +62,7 @@ def mirrored_sources(
         for name, text in zip(_text_names(texts), texts, strict=True)
     ]
     for name in names:
-        for file in input_files([name], format, folder):
+        for file in input_files([name], format, folder, text_field):
             relative = os.path.relpath(file, name) if file != name else Path(file).name
             target = mirrored_name("stdin" if is_standard(file) else relative, written)
             sources.append(Source(file, document_id(file), target))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,20 +12,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from arcspan import api
-from arcspan.cli.guards import protect_model
+from arcspan.cli.guards import checked_output
 from arcspan.cli.messages import show
 from arcspan.cli.options import (
     Encoding,
     Inputs,
     Output,
+    Overwrite,
     Texts,
     explain_waiting,
     input_files,
-    protect_inputs,
 )
 from arcspan.document import UsageError
 from arcspan.drawing import neutralise
+from arcspan.formats.csv_writer import DELIMITERS, cell
 from arcspan.formats.files import atomic_output
+from arcspan.formats.names import check_output_name, detect_format
 
 if TYPE_CHECKING:
     from arcspan.runtime.language.model import LanguageModel
@@ -49,14 +52,16 @@ def _print_rows(
     rows: Iterable[tuple[Any, ...]], columns: dict[str, str], as_json: bool, output: str = "-"
 ) -> None:
     """`columns` maps each heading to its format."""
-    template = "\t".join(columns.values()) + "\n"
+    table = DELIMITERS.get(detect_format(output) or "")
+    delimiter, safe = table or "\t", partial(cell, delimiter=table) if table else neutralise
+    template = delimiter.join(columns.values()) + "\n"
     with atomic_output(output) as file:
-        heading = "" if as_json else "\t".join(columns) + "\n"
+        heading = "" if as_json else delimiter.join(columns) + "\n"
         for row in rows:
             if as_json:
                 line = json.dumps(dict(zip(columns, row, strict=True))) + "\n"
             elif isinstance(row[0], str):
-                line = template % (neutralise(row[0]), *row[1:])
+                line = template % (safe(row[0]), *row[1:])
             else:
                 line = template % row
             file.write((heading + line).encode())  # so that a refused input prints nothing
@@ -76,26 +81,35 @@ def score(
     ] = False,
     as_json: JsonLines = False,
     encoding: Encoding = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Print each line's natural log probability and perplexity."""
     from arcspan.runtime.language.text import pieces_of, read_pieces
 
     files = input_files(inputs, "tokens", output) if inputs or not texts else []
-    protect_inputs(files, "tokens", output, "scores")
-    protect_model(model, output)
-    loaded = _load(model)
-    explain_waiting(files)
-    sources = chain(
-        (pieces_of([text or "\n"]) for text in texts or ()),
-        (read_pieces(file, encoding) for file in files),
-    )
-    if words:
-        tokens = (row for pieces in sources for row in loaded._by_word(pieces, carry))
-        _print_rows(tokens, {"word": "%s", "log_probability": "%.4f"}, as_json, output)
-    else:
-        lines = ((*x, x.perplexity) for pieces in sources for x in loaded._by_line(pieces, carry))
-        columns = {"log_probability": "%.4f", "tokens": "%d", "unknown": "%d", "perplexity": "%.2f"}
-        _print_rows(lines, columns, as_json, output)
+    with checked_output("lm score", output, overwrite, inputs, files, [model]) as files:
+        kinds = ("jsonl", "text") if as_json else ("tsv", "csv", "jsonl", "text")
+        as_json = check_output_name(output, kinds) == "jsonl" or as_json
+        loaded = _load(model)
+        explain_waiting(files)
+        sources = chain(
+            (pieces_of([text or "\n"]) for text in texts or ()),
+            (read_pieces(file, encoding) for file in files),
+        )
+        if words:
+            tokens = (row for pieces in sources for row in loaded._by_word(pieces, carry))
+            _print_rows(tokens, {"word": "%s", "log_probability": "%.4f"}, as_json, output)
+        else:
+            lines = (
+                (*x, x.perplexity) for pieces in sources for x in loaded._by_line(pieces, carry)
+            )
+            columns = {
+                "log_probability": "%.4f",
+                "tokens": "%d",
+                "unknown": "%d",
+                "perplexity": "%.2f",
+            }
+            _print_rows(lines, columns, as_json, output)
 
 
 @lm.command("next")
@@ -154,6 +168,7 @@ def gradients(
     ] = 50,
     seed: Seed = 0,
     as_json: JsonLines = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Print and plot gradient size against distance in time."""
     format = Path(output or "").suffix.lower()[1:]
@@ -176,7 +191,7 @@ def gradients(
     if output:
         from arcspan.families.language.gradients import plot
 
-        with atomic_output(output) as file:
+        with checked_output("lm gradients", output, overwrite), atomic_output(output) as file:
             file.write(plot(curves, format))
     rows = zip(range(1, distance + 1), *curves.values(), strict=True)
     _print_rows(rows, {"distance": "%d"} | dict.fromkeys(curves, "%.3e"), as_json)
@@ -186,11 +201,11 @@ def gradients(
 def export(
     model: Model,
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="May end in .gz.")],
+    overwrite: Overwrite = False,
 ) -> None:
     """Write an ngram model as an ARPA file. `arcspan train ngram --train FILE` imports one."""
-    protect_model(model, output)
     loaded = _load(model)
     if not hasattr(loaded, "export"):
         family = loaded.folder.manifest.family
         raise UsageError(f"{model} is of the family {family}, and only an ngram has an ARPA form")
-    loaded.export(output)
+    loaded.export(output, overwrite=overwrite)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +12,10 @@ import typer
 
 from arcspan.cli.messages import tell
 from arcspan.document import DataError, UsageError
-from arcspan.formats import INPUT_FORMATS, OUTPUT_FORMATS, detect_format
+from arcspan.formats import INPUT_FORMATS, OUTPUT_FORMATS
+from arcspan.formats.folders import data_files
+from arcspan.formats.identifiers import id_stem
 from arcspan.formats.names import document_id, is_standard
-
-logger = logging.getLogger("arcspan")
 
 
 def decoded(argument: str, name: str, hint: str = "") -> str:
@@ -48,6 +47,13 @@ Output = Annotated[
         "--output", "-o", metavar="FILE", help="Default: standard output.", show_default=False
     ),
 ]
+Overwrite = Annotated[
+    bool,
+    typer.Option(
+        "--overwrite",
+        help="Replace an output even if it is an input, raw text, part of a model or protected.",
+    ),
+]
 InputFormat = Annotated[
     str | None,
     typer.Option(
@@ -76,7 +82,7 @@ TextField = Annotated[
     typer.Option(
         "--text-field",
         metavar="NAME",
-        help="The field of JSON Lines or Parquet records that holds the text.",
+        help="The field of records, or the column of a table, that holds the text.",
     ),
 ]
 Beam = Annotated[
@@ -101,17 +107,21 @@ Offsets = Annotated[
 ]
 
 
-def input_files(names: Sequence[str] | None, format: str | None, output: str = "-") -> list[str]:
+def input_files(
+    names: Sequence[str] | None,
+    format: str | None,
+    output: str = "-",
+    text_field: str | None = None,
+) -> list[str]:
     """The files that arguments name, checked before any work starts; "-" if there are none.
 
-    A folder gives the files below it in sorted order, without hidden ones and the output, and,
-    unless a format is given, without those whose extension names none.
+    A folder gives its `data_files`, without those of an output folder.
     """
     files = []
     for name in names or ["-"]:
         # Unlike Path's tests, these take a text that is too long to be a name.
         if not is_standard(name) and os.path.isdir(name):  # noqa: PTH112
-            files += _folder_files(name, format, output)
+            files += _folder_files(name, format, output, text_field)
         elif is_standard(name) or os.path.exists(name):  # noqa: PTH110
             files.append(name)
         else:
@@ -126,19 +136,6 @@ def explain_waiting(files: Sequence[str]) -> None:
         tell("Reading standard input; end it with Ctrl-D.")
 
 
-def protect_inputs(files: Sequence[str], format: str | None, output: str, written: str) -> None:
-    """An input may be rewritten in place, but not replaced by a file in another format."""
-    if is_standard(output) or not Path(output).is_file():
-        return
-    for file in files:
-        changes = (format or detect_format(file) or "text") != written
-        if changes and Path(file).is_file() and Path(file).samefile(output):
-            raise UsageError(
-                f"{output} is an input, and would be lost by being written as {written}; "
-                "name another output"
-            )
-
-
 def file_ids(files: Sequence[str]) -> list[str | None]:
     """A document id for each file, from its name, with `.2`, `.3` and so on to tell them apart."""
     if len(files) == 1:
@@ -146,7 +143,7 @@ def file_ids(files: Sequence[str]) -> list[str | None]:
     ids: list[str | None] = []
     used: dict[str, int] = {}
     for file in files:
-        candidate = name = "_".join((document_id(file) or "stdin").split())
+        candidate = name = id_stem(document_id(file) or "stdin")
         while candidate in used:
             used[name] += 1
             candidate = f"{name}.{used[name]}"
@@ -155,46 +152,14 @@ def file_ids(files: Sequence[str]) -> list[str | None]:
     return ids
 
 
-def _folder_files(folder: str, format: str | None, output: str) -> list[str]:
-    written = None if is_standard(output) else os.path.realpath(output)
-    if written == os.path.realpath(folder):
+def _folder_files(
+    folder: str, format: str | None, output: str, text_field: str | None
+) -> list[str]:
+    if is_standard(output):
+        return data_files(folder, format, text_field=text_field)
+    if os.path.realpath(output) == os.path.realpath(folder):
         raise UsageError(
             f"{output} is both an input and the output, so the next run would take the results for "
             f"input; name another folder, such as {Path(output, 'parsed')}{os.sep}"
         )
-    found = sorted(_walk(folder, written), key=lambda name: name.replace(os.sep, "\0"))
-    files = [
-        name
-        for name in found
-        if format or detect_format(name) in INPUT_FORMATS or os.path.isdir(name)  # noqa: PTH112
-    ]
-    if not files:
-        hint = " with a known extension; name their format with --from" if found else ""
-        raise DataError(f"the folder holds no files{hint}", folder)
-    if len(files) < len(found):
-        logger.warning(
-            "%s: passed over %d file(s) with an unknown extension; --from includes them.",
-            folder,
-            len(found) - len(files),
-        )
-    return files
-
-
-def _walk(folder: str, written: str | None) -> Iterator[str]:
-    """A broken link and a folder that cannot be listed are kept, so that reading reports them."""
-    unlisted: list[OSError] = []
-
-    def wanted(parent: str, name: str) -> bool:
-        return not name.startswith(".") and os.path.realpath(Path(parent, name)) != written
-
-    for parent, folders, names in os.walk(folder, onerror=unlisted.append):
-        folders[:] = [name for name in folders if wanted(parent, name)]
-        for link in filter(os.path.islink, (Path(parent, name) for name in sorted(folders))):
-            logger.warning("%s: passed over this link to a folder; name it to include it.", link)
-        for path in (str(Path(parent, name)) for name in names if wanted(parent, name)):
-            if os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113
-                yield path
-    for error in unlisted:
-        if error.filename == folder:
-            raise error
-        yield str(Path(error.filename))
+    return data_files(folder, format, output=output, text_field=text_field)

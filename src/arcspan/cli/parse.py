@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ import typer
 
 import arcspan
 from arcspan.api import PARSER, check_kind, load_parser
+from arcspan.cli.guards import checked_output
 from arcspan.cli.inputs import mirrored_sources, names_folder, shared_sources
 from arcspan.cli.messages import tell
 from arcspan.cli.options import (
@@ -22,12 +24,12 @@ from arcspan.cli.options import (
     Inputs,
     Offsets,
     OutputFormat,
+    Overwrite,
     TextField,
     Texts,
     Threads,
     explain_waiting,
     input_files,
-    protect_inputs,
 )
 from arcspan.corpus.codec import Codec
 from arcspan.corpus.journal import Settings
@@ -39,7 +41,7 @@ from arcspan.corpus.sources import Reader, Source
 from arcspan.corpus.task import Task
 from arcspan.document import Document, UsageError
 from arcspan.extras import require
-from arcspan.formats import write, writing
+from arcspan.formats import writing
 from arcspan.formats.decoding import Meter
 from arcspan.formats.files import is_stream
 from arcspan.formats.names import compression, detect_format, is_standard, source_name
@@ -108,6 +110,7 @@ def parse(
             help="Print each step of a transition-based model. The parse is written only with -o.",
         ),
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Parse text into dependency and constituency trees."""
     check_input_options(input_format, encoding)
@@ -124,35 +127,40 @@ def parse(
             "--trace does not go with an output folder, --jobs, --resume, --ray, --keep or --best"
         )
     names = inputs or ([] if texts else ["-"])
-    if mirror:
-        sources = mirrored_sources(texts, names, input_format, output, written)
-    else:
-        files = input_files(names, input_format, output) if names else []
-        protect_inputs(files, input_format, output, written)
-        sources = shared_sources(texts, files)
-    check_kind(model, PARSER)
-    if ray or (jobs or 1) > 1:
-        threads = threads or 1
-        model = model if model in bundled() else os.fspath(Path(model).absolute())
-    if any((input_format or detect_format(source.name)) == "parquet" for source in sources):
-        require("parquet", "Parquet")  # now, and not hours into the run
-    shared = len(sources) > 1 and not mirror
-    reader = Reader(input_format, encoding, text_field, shared, request.best)
-    options = writing.output_options(output, confidence, offsets)
-    codec = Codec(written, options, compression(output))
-    task = Task(partial(load_parser, model, threads=threads, beam=beam), request, codec)
-    if not ray:
-        explain_waiting(names)
-    if trace:
-        _trace(sources, reader, task, output)
-        return
-    settings = settings_of(model, beam, reader, task, arcspan.__version__)
-    if ray:
-        tally = _on_ray(ray, output, sources, reader, task, settings, jobs, resume)
-    else:
-        kind = FolderOutput if mirror else StreamOutput if is_stream(output) else FileOutput
-        place = kind(output, sources, codec)
-        tally = run(place, reader, task, settings, jobs=jobs or 1, resume=resume)
+    with ExitStack() as stack:
+        if mirror:
+            sources = mirrored_sources(texts, names, input_format, output, written, text_field)
+        else:
+            files = input_files(names, input_format, output, text_field) if names else []
+            if not ray:
+                files = stack.enter_context(
+                    checked_output("parse", output, overwrite, inputs, files)
+                )
+            sources = shared_sources(texts, files)
+        check_kind(model, PARSER)
+        if ray or (jobs or 1) > 1:
+            threads = threads or 1
+            model = model if model in bundled() else os.fspath(Path(model).absolute())
+        if any((input_format or detect_format(source.name)) == "parquet" for source in sources):
+            require("parquet", "Parquet")  # now, and not hours into the run
+        shared = len(sources) > 1 and not mirror
+        reader = Reader(input_format, encoding, text_field, shared, request.best)
+        options = writing.output_options(output, confidence, offsets)
+        codec = Codec(written, options, compression(output))
+        task = Task(partial(load_parser, model, threads=threads, beam=beam), request, codec)
+        if not ray:
+            explain_waiting(names)
+        if trace:
+            _trace(sources, reader, task, output)
+            return
+        settings = settings_of(model, beam, reader, task, arcspan.__version__)
+        if ray:
+            tally = _on_ray(ray, output, sources, reader, task, settings, jobs, resume)
+        else:
+            kind = StreamOutput if is_stream(output) else FileOutput
+            folder = partial(FolderOutput, overwrite=overwrite)
+            place = (folder if mirror else kind)(output, sources, codec)
+            tally = run(place, reader, task, settings, jobs=jobs or 1, resume=resume)
     if mirror or ray or resume or tally.skipped:
         tell(tally)
     if tally.skipped:
@@ -172,10 +180,10 @@ def _written_format(output: str, given: str | None, mirror: bool, ray: bool) -> 
 def _trace(sources: Sequence[Source], reader: Reader, task: Task, output: str) -> None:
     from arcspan.cli.trace import traced
 
-    nlp, options = task.load(), task.codec.options
+    nlp = task.load()
     parsed = nlp.pipe(_documents(sources, reader))
     parsed = traced(nlp, parsed, hand_on=not is_standard(output))
-    write(parsed, output, task.codec.format, confidence=options.confidence, offsets=options.offsets)
+    writing.write_file(parsed, output, task.codec.format, task.codec.options)
 
 
 def _on_ray(
@@ -194,8 +202,8 @@ def _on_ray(
     for source in sources:
         if source.text is not None or source.streamed or not reader.has_records(source):
             raise UsageError(
-                f"--ray reads files of Parquet or JSON Lines, and {source_name(source.name)} is "
-                "not one; `arcspan convert` makes them"
+                f"--ray reads files of records, such as Parquet or JSON Lines, and "
+                f"{source_name(source.name)} is not one; `arcspan convert` makes them"
             )
     check_empty(output, resume)
     with connected(address, jobs) as actors:
@@ -203,12 +211,7 @@ def _on_ray(
 
 
 def _documents(sources: Sequence[Source], reader: Reader) -> Iterator[Document]:
-    for source in sources:
-        prefix = reader.prefix(source)
-        for document in strictly(reader.scan(source, Meter())):
-            if document.segmentation != "words" and not (document.id or "").startswith(prefix):
-                document.id = f"{prefix}{document.id}"
-            yield document
+    return strictly(item for source in sources for item in reader.scan(source, Meter()))
 
 
 def input_documents(

@@ -12,20 +12,23 @@ from typing import TYPE_CHECKING, Any
 
 from arcspan.document import UsageError
 from arcspan.formats.files import atomic_output, is_stream
-from arcspan.formats.names import is_standard
+from arcspan.formats.names import is_standard, refuse_url
 from arcspan.formats.picture_files import PictureFile, find_pictures
-from arcspan.formats.pictures import png_bytes
+from arcspan.formats.pictures import is_own_png, png_bytes
+from arcspan.formats.protection import check_replaceable, identity, refusal
 
 if TYPE_CHECKING:
     from arcspan.families.composition.scene.model import SceneModel
 
 
 def _check_overlays(
-    pictures: Sequence[PictureFile], folder: str, inputs: set[str], output: str
+    pictures: Sequence[PictureFile], folder: str, output: str, overwrite: bool
 ) -> None:
     """Names must differ in more than letter case, since some file systems ignore that."""
+    refuse_url(folder)
     if not folder or (Path(folder).exists() and not Path(folder).is_dir()):
         raise UsageError(f"--overlays needs the name of a folder, and {folder!r} is not one")
+    inputs = {identity(picture.name) for picture in pictures}
     owners: dict[str, PictureFile] = {}
     for picture in pictures:
         path = Path(folder, picture.overlay)
@@ -35,8 +38,10 @@ def _check_overlays(
                 f"the overlays of {other.name} and {picture.name} would collide, as {path}; "
                 "rename one, or draw them into different folders"
             )
-        if os.path.realpath(path) in inputs:
-            raise UsageError(f"{path} is an input, and would be replaced; name another folder")
+        if path.exists() and not overwrite:
+            check_replaceable(path, [path] * (identity(path) in inputs))
+            if not is_own_png(path):
+                raise refusal(path, "was not written by arcspan, and would be lost")
         if os.path.realpath(path) == os.path.realpath(output):
             raise UsageError(f"{output} would be both the output and an overlay; name another")
 
@@ -57,9 +62,9 @@ def _predictions(
 
 
 def of_pictures(
-    model: SceneModel, names: Sequence[str], output: str, overlays: str | None
-) -> Iterator[dict[str, Any]]:
-    """All names are checked before the first picture is decoded."""
+    model: SceneModel, names: Sequence[str], output: str, overlays: str | None, overwrite: bool
+) -> tuple[list[str], Iterator[dict[str, Any]]]:
+    """The pictures' names, and their predictions. No picture is decoded until those are read."""
     if any(map(is_standard, names)) and sys.stdin.isatty():
         raise UsageError("name a picture, or a folder or tar file of them")
     streams = {name: list(find_pictures(name)) for name in dict.fromkeys(names) if is_stream(name)}
@@ -68,9 +73,7 @@ def of_pictures(
         return chain.from_iterable(streams.get(name) or find_pictures(name) for name in names)
 
     listed = [picture._replace(content=None) for picture in pictures()]
-    inputs = {os.path.realpath(name) for name in (*names, *(picture.name for picture in listed))}
-    if not is_stream(output) and os.path.realpath(output) in inputs:
-        raise UsageError(f"{output} is an input, and would be lost; name another output")
     if overlays is not None:
-        _check_overlays(listed, overlays, inputs, output)
-    return _predictions(model, pictures(), overlays)
+        _check_overlays(listed, overlays, output, overwrite)
+    files = [picture.name for picture in listed] + ["-"] * ("-" in names)
+    return files, _predictions(model, pictures(), overlays)

@@ -9,23 +9,23 @@ from typing import Annotated, Any
 import typer
 
 from arcspan import api
-from arcspan.cli.guards import protect_model
+from arcspan.cli.guards import checked_output
 from arcspan.cli.options import (
     Beam,
     Encoding,
     Inputs,
     Output,
+    Overwrite,
     TextField,
     Texts,
     Threads,
     explain_waiting,
     input_files,
-    protect_inputs,
 )
 from arcspan.document import UsageError
-from arcspan.formats import detect_format
 from arcspan.formats.files import atomic_output
 from arcspan.formats.jsonl import encode_record
+from arcspan.formats.names import check_output_name
 
 
 def _of_texts(
@@ -48,7 +48,7 @@ def predict(
         typer.Option(
             "--from",
             metavar="FORMAT",
-            help="lines or jsonl; for sentiment also trees or conllu. "
+            help="lines, jsonl, json, csv or tsv; for sentiment also trees or conllu. "
             "Default: by extension, else lines.",
         ),
     ] = None,
@@ -64,28 +64,26 @@ def predict(
     beam: Beam = None,
     threads: Threads = None,
     encoding: Encoding = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Run a model that is not a parser, and write a JSON object for each text or picture."""
     api.check_kind(model, api.PREDICTOR)
-    protect_model(model, output)
     loaded = api.load(model, threads=threads, beam=beam)
     if (family := loaded.folder.manifest.family) == "scene":
         from arcspan.cli.pictures import of_pictures
 
         if texts or format:
             raise UsageError("a scene model reads pictures: name them, and leave out -t and --from")
-        predictions = of_pictures(loaded, inputs or ["-"], output, overlays)
+        files, predictions = of_pictures(loaded, inputs or ["-"], output, overlays, overwrite)
     elif overlays is not None:
         raise UsageError(f"--overlays needs a scene model, and {model} is of the family {family}")
     else:
-        # In a folder of inputs, only JSON Lines can be the output of an earlier run.
-        earlier = output if detect_format(output) == "jsonl" else "-"
-        files = input_files(inputs, format, earlier) if inputs or not texts else []
-        protect_inputs(files, format, output, "predictions")
-        explain_waiting(files)
-        predictions = _of_texts(loaded, texts or [], files, format, encoding, text_field)
-    if (named := detect_format(output)) in ("conllu", "trees", "parquet"):
-        raise UsageError(f"predict writes JSON Lines, not {named}: name the output *.jsonl")
-    with atomic_output(output) as file:
-        for prediction in predictions:
-            file.write(encode_record(prediction).encode())
+        files = input_files(inputs, format, output, text_field) if inputs or not texts else []
+    with checked_output("predict", output, overwrite, inputs, files, [model]) as files:
+        check_output_name(output, ("jsonl", "text"), "predict writes JSON Lines")
+        if family != "scene":
+            explain_waiting(files)
+            predictions = _of_texts(loaded, texts or [], files, format, encoding, text_field)
+        with atomic_output(output) as file:
+            for prediction in predictions:
+                file.write(encode_record(prediction).encode())

@@ -4,31 +4,34 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import chain, groupby, islice, starmap
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from itertools import chain, groupby, islice
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from arcspan.cli.guards import checked_output
+from arcspan.cli.inputs import shared_sources
 from arcspan.cli.messages import tell
 from arcspan.cli.options import (
     Encoding,
     InputFormat,
     Inputs,
     Output,
+    Overwrite,
     TextField,
     Texts,
     decoded,
     explain_waiting,
-    file_ids,
     input_files,
 )
+from arcspan.corpus.sources import Reader, Source
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats import detect_format
 from arcspan.formats.files import atomic_output
-from arcspan.formats.names import is_standard
+from arcspan.formats.identifiers import with_unique_ids
+from arcspan.formats.names import check_output_name, is_standard
 from arcspan.formats.output import encode
 from arcspan.formats.reading import check_input_options, read_file, read_string
 from arcspan.runtime.folder import DEFAULT_MODEL
@@ -58,8 +61,8 @@ def search(
         typer.Option(
             "--to",
             metavar="FORMAT",
-            help="text (each match marked in its sentence), tsv, trees (the matching subtrees) or "
-            "conllu (the matching sentences). Default: by extension, else text.",
+            help="text (each match marked in its sentence), tsv, csv, trees (the matching "
+            "subtrees) or conllu (the matching sentences). Default: by extension, else text.",
         ),
     ] = None,
     every: Annotated[
@@ -77,6 +80,7 @@ def search(
     input_format: InputFormat = None,
     encoding: Encoding = None,
     text_field: TextField = "text",
+    overwrite: Overwrite = False,
 ) -> None:
     """Find Tregex or Semgrex patterns in parsed files, or in raw text."""
     from arcspan.patterns.pattern import MissingTrees, Pattern
@@ -84,10 +88,7 @@ def search(
     compiled = Pattern(decoded(pattern, "PATTERN"))
     check_input_options(input_format, encoding)
     written = _output_format(output, output_format, count)
-    files = input_files(inputs, input_format, output) if inputs or not texts else []
-    if Path(output).is_file() and any(x != "-" and Path(x).samefile(output) for x in files):
-        raise UsageError(f"{output} is an input, and would be lost; name another output")
-    explain_waiting(files)
+    files = input_files(inputs, input_format, output, text_field) if inputs or not texts else []
 
     @cache
     def parser() -> Parser:
@@ -95,37 +96,40 @@ def search(
 
         return load_parser(model)
 
-    def source(file: str, id: str | None) -> Sources:
-        kind = input_format or detect_format(file)
-        if kind in ("trees", "conllu") and not parse:
-            return file
-        documents = read_file(file, input_format, encoding, id, guess=True, text_field=text_field)
+    def opened(source: Source, reader: Reader) -> Sources:
+        kind = input_format or detect_format(source.name)
+        if source.text is not None:
+            documents = read_string(source.text, kind or "text", source.name, source.id)
+        elif kind in ("trees", "conllu") and not parse:
+            return source.name
+        else:
+            documents = read_file(
+                source.name, input_format, encoding, source.id, guess=True, text_field=text_field
+            )
+        documents = with_unique_ids(documents, reader.prefix(source), source.rivals)
         return _parsed(documents, parser, parse or kind == "tokens")
 
-    def typed(number: int, text: str) -> Sources:
-        id = f"text{number}" if len(texts or ()) + len(files) > 1 else None
-        documents = read_string(text, input_format or "text", "--text", id)
-        return _parsed(documents, parser, parse or input_format == "tokens")
+    def lines(files: list[str]) -> Iterable[str]:
+        found = shared_sources(texts or (), files)
+        # Only CoNLL-U needs the file's name in an id: the other reports give it beside.
+        reader = Reader(input_format, shared=len(found) > 1 and written == "conllu")
+        sources = (opened(source, reader) for source in found)
+        how: dict[str, Any] = {"every": every, "format": input_format, "encoding": encoding}
+        if count and not limit:
+            return [f"{sum(compiled.count(each, **how) for each in sources)}\n"]
+        matches = islice(chain.from_iterable(compiled.search(x, **how) for x in sources), limit)
+        if count:
+            return [f"{sum(1 for _ in matches)}\n"]
+        return _lines(compiled, matches, written, len(files) > 1, terminal)
 
-    sources = chain(starmap(typed, enumerate(texts or (), 1)), map(source, files, file_ids(files)))
-    matches = chain.from_iterable(
-        compiled.search(each, every=every, format=input_format, encoding=encoding)
-        for each in sources
-    )
     terminal = is_standard(output) and sys.stdout.isatty()
     try:
-        if count and limit:
-            lines = iter([f"{sum(1 for _ in islice(matches, limit))}\n"])
-        elif count:
-            counts = (
-                compiled.count(each, every=every, format=input_format, encoding=encoding)
-                for each in sources
-            )
-            lines = iter([f"{sum(counts)}\n"])
-        else:
-            lines = _lines(compiled, islice(matches, limit), written, len(files) > 1, terminal)
-        with atomic_output(output) as stream:
-            for line in lines:
+        with (
+            checked_output("search", output, overwrite, inputs, files) as files,
+            atomic_output(output) as stream,
+        ):
+            explain_waiting(files)
+            for line in lines(files):
                 stream.write(encode(line, terminal=terminal and written != "text"))
                 if terminal:
                     stream.flush()
@@ -144,8 +148,7 @@ def _output_format(output: str, given: str | None, count: bool) -> str:
         raise UsageError("--count prints a number, so it does not go with --to")
     if given is not None and given not in FORMATS:
         raise UsageError(f"unknown output format {given!r}; choose from {', '.join(FORMATS)}")
-    named = "tsv" if output.lower().endswith((".tsv", ".tsv.gz")) else detect_format(output)
-    return given or (named if named in FORMATS else "text")
+    return given or check_output_name(output, ("text",) if count else FORMATS) or "text"
 
 
 def _parsed(
@@ -161,8 +164,8 @@ def _lines(
 ) -> Iterator[str]:
     from arcspan.patterns import reports
 
-    if format == "tsv":
-        return reports.table(matches, pattern.names)
+    if format in ("tsv", "csv"):
+        return reports.table(matches, pattern.names, format)
     if format == "trees":
         return reports.subtrees(matches, pattern.language == "tregex")
     if format == "conllu":

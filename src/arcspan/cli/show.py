@@ -14,16 +14,17 @@ import typer
 
 from arcspan.api import load, load_parser
 from arcspan.cli.comparison import Stretch, stretches
+from arcspan.cli.guards import checked_output
 from arcspan.cli.options import (
     Encoding,
     InputFormat,
     Inputs,
     Output,
+    Overwrite,
     TextField,
     Texts,
     explain_waiting,
     input_files,
-    protect_inputs,
 )
 from arcspan.cli.parse import input_documents
 from arcspan.document import DataError, Document, UsageError
@@ -35,7 +36,7 @@ from arcspan.drawing.pages import Entry, html_page, svg_page
 from arcspan.drawing.sentiment import sentiment_key
 from arcspan.formats import detect_format, read_sentences
 from arcspan.formats.files import atomic_output
-from arcspan.formats.names import document_id, is_standard, source_name
+from arcspan.formats.names import document_id, extension, is_standard, source_name
 from arcspan.formats.reading import check_input_options, read_file
 from arcspan.runtime.folder import DEFAULT_MODEL, ModelFolder, bundled
 
@@ -90,41 +91,44 @@ def show(
         float,
         typer.Option(min=0, max=1, metavar="P", help="Dash what has a lower confidence than this."),
     ] = THRESHOLD,
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw trees as SVG or HTML."""
     check_input_options(input_format, encoding)
     page = page or _page_for(output)
     selection = _Selection(numbers or [], ids or [])
     texts = texts or []
-    files = input_files(inputs, input_format, output) if inputs or not texts else []
+    files = input_files(inputs, input_format, output, text_field) if inputs or not texts else []
     if gold is not None and is_standard(gold) and "-" in files:
         raise UsageError("the input and --gold cannot both be standard input")
-    protect_inputs([*files, *filter(None, [gold])], None, output, page)
-    explain_waiting(files)
-    documents = chain(
-        input_documents(texts, [], input_format, encoding),
-        *(
-            read_file(f, input_format, encoding, document_id(f), guess=True, text_field=text_field)
-            for f in files
-        ),
-    )
-    parses = repeated if gold is None else first_parses  # the gold has each sentence once
-    parsed = _parsed(documents, input_format, model)
-    sentences = chain.from_iterable(parses(document.sentences) for document in parsed)
-    source = source_name(files[0]) if len(files) == 1 and not texts else "the input"
-    if gold is None:
-        found: Iterable[Stretch] = (Stretch(n, [s], [], {}) for n, s in enumerate(sentences, 1))
-    else:
-        expected = read_sentences(gold, encoding=encoding)
-        found = stretches(sentences, expected, (source_name(gold), source))
-    entries = _entries(selection.of(found, source), tree, threshold, source)
-    entries = chain([next(entries)], entries)  # a fault at the start should precede any output
-    title = PurePath(source).name if source in files else "Trees"
-    key = _key(threshold, gold)
-    parts = html_page(entries, title, key) if page == Page.HTML else svg_page(entries)
-    with atomic_output(output) as file:
-        for part in parts:
-            file.write(part.encode())
+    with checked_output("show", output, overwrite, inputs, files, [gold]) as files:
+        explain_waiting(files)
+        documents = chain(
+            input_documents(texts, [], input_format, encoding),
+            *(
+                read_file(
+                    f, input_format, encoding, document_id(f), guess=True, text_field=text_field
+                )
+                for f in files
+            ),
+        )
+        parses = repeated if gold is None else first_parses  # the gold has each sentence once
+        parsed = _parsed(documents, input_format, model)
+        sentences = chain.from_iterable(parses(document.sentences) for document in parsed)
+        source = source_name(files[0]) if len(files) == 1 and not texts else "the input"
+        if gold is None:
+            found: Iterable[Stretch] = (Stretch(n, [s], [], {}) for n, s in enumerate(sentences, 1))
+        else:
+            expected = read_sentences(gold, encoding=encoding)
+            found = stretches(sentences, expected, (source_name(gold), source))
+        entries = _entries(selection.of(found, source), tree, threshold, source)
+        entries = chain([next(entries)], entries)  # a fault at the start should precede any output
+        title = PurePath(source).name if source in files else "Trees"
+        key = _key(threshold, gold)
+        parts = html_page(entries, title, key) if page == Page.HTML else svg_page(entries)
+        with atomic_output(output) as file:
+            for part in parts:
+                file.write(part.encode())
 
 
 def _page_for(output: str) -> Page:
@@ -135,13 +139,12 @@ def _page_for(output: str) -> Page:
                 "(parse and convert draw in the terminal)"
             )
         return Page.SVG
-    extension = PurePath(output.lower().removesuffix(".gz")).suffix
-    if extension not in _EXTENSIONS:
+    if extension(output) not in _EXTENSIONS:
         raise UsageError(
             f"cannot tell what to write in {output}: end its name with .svg or .html, or use --to "
             "(rsvg-convert or Inkscape turns SVG into PDF or PNG)"
         )
-    return Page(_EXTENSIONS[extension])
+    return Page(_EXTENSIONS[extension(output)])
 
 
 def _key(threshold: float, gold: str | None) -> str:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import json
-import sys
 from itertools import chain
 from typing import Annotated
 
 import typer
 
 import arcspan
-from arcspan.cli.guards import protect_model
-from arcspan.cli.messages import show, tell
+from arcspan.cli.guards import checked_output
+from arcspan.cli.messages import show
 from arcspan.cli.options import (
     Encoding,
     InputFormat,
     Inputs,
     Output,
+    Overwrite,
     TextField,
     Texts,
     Threads,
+    explain_waiting,
     input_files,
 )
 from arcspan.document import UsageError
@@ -93,14 +94,13 @@ def phrases(
     from arcspan.runtime.folder import ModelFolder
 
     check_input_options(input_format, encoding)
-    files = input_files(inputs, input_format) if inputs or not texts else []
+    files = input_files(inputs, input_format, "-", text_field) if inputs or not texts else []
     if (family := ModelFolder.open(model).manifest.family) != "recursive":
         raise UsageError(
             f"the model {model} is of the family {family}, and this needs one of the family "
             "recursive, which gives phrases their vectors"
         )
-    if "-" in files and sys.stdin.isatty():
-        tell("Reading standard input; end it with Ctrl-D.")
+    explain_waiting(files)
     typed = (read_string(text, input_format or "text", "--text", None) for text in texts or ())
     read = (
         read_file(file, input_format, encoding, None, guess=True, text_field=text_field)
@@ -142,12 +142,12 @@ def plot(
     ] = False,
     seed: Annotated[int, typer.Option("--seed", metavar="N", help="Of t-SNE.")] = 0,
     encoding: Encoding = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Map words, or a parser's tags and labels, in two dimensions."""
     from arcspan.runtime.vectors.model import open_folder, plot
     from arcspan.runtime.vectors.tables import PARSER_FAMILIES
 
-    protect_model(model, output)
     folder = open_folder(model)
     if table or words or not folder or folder.manifest.family not in PARSER_FAMILIES:
         sets = [arcspan.Vectors.read(model, table or "words", encoding)]
@@ -160,7 +160,8 @@ def plot(
                 faults.append(fault)
         if not sets:
             raise faults[0]
-    plot(sets, output, words or (), top_k, pca, seed)
+    with checked_output("vectors plot", output, overwrite, others=[model]):
+        plot(sets, output, words or (), top_k, pca, seed)
 
 
 @vectors.command()
@@ -177,7 +178,12 @@ def export(
     ] = None,
     table: Table = "words",
     encoding: Encoding = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the vectors as a file that other tools read."""
-    protect_model(model, output)
-    arcspan.Vectors.read(model, table, encoding).export(output, format)
+    from arcspan.formats.vectors import Embeddings, vector_format, write_vectors
+
+    format = vector_format(output, format)
+    with checked_output("vectors export", output, overwrite, others=[model]):
+        found = arcspan.Vectors.read(model, table, encoding)
+        write_vectors(Embeddings(found.words, found.values), output, format)

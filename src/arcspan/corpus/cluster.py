@@ -58,6 +58,19 @@ def _part(folder: Path, index: int, number: int) -> Path:
     return folder / f"part-{index:05}-{number:05}.parquet"
 
 
+def _not_shared(folder: Path) -> ArcspanError:
+    return ArcspanError(
+        f"the output folder {folder} is not shared with Ray's workers; "
+        "name a folder that every node sees at the same path"
+    )
+
+
+def _check_arrived(path: Path) -> None:
+    """A network file system may show another node's new file only once its folder is listed."""
+    if not path.exists() and path not in path.parent.iterdir():
+        raise _not_shared(path.parent)
+
+
 def _read(batch: dict[str, Any], reader: Reader, size: int) -> Iterator[dict[str, list[bytes]]]:
     """Give a row for each unit of each source."""
     for index, source in map(pickle.loads, batch["source"]):
@@ -75,14 +88,16 @@ class _Worker:
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
         return {"result": [pickle.dumps(self._attempt(row)) for row in batch["unit"]]}
 
-    def _attempt(self, row: bytes) -> tuple[int, Piece] | ArcspanError:
+    def _attempt(self, row: bytes) -> tuple[int, int, Piece] | ArcspanError:
         """An error is handed to the driver as a value, as Ray would wrap it in a traceback."""
         number, read, piece = pickle.loads(row)
         path = _part(self._folder, piece.index, number)
         try:
+            if not (self._folder / FOLDER_JOURNAL).exists():
+                return _not_shared(self._folder)
             if not (path.exists() and self._recount(piece, path)):
                 self._write(self._task.parse([piece]).numbered(Carry()), path)
-            return read, piece
+            return number, read, piece
         except ArcspanError as error:
             return error
         except OSError as error:
@@ -136,7 +151,10 @@ def _results(
             for result in map(pickle.loads, batch["result"]):
                 if isinstance(result, ArcspanError):
                     raise result
-                yield result
+                number, read, piece = result
+                if piece.count:
+                    _check_arrived(_part(folder, piece.index, number))
+                yield read, piece
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1]
         raise ArcspanError(f"the Ray job failed: {cause}; --resume goes on from here") from error

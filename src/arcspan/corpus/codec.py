@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 from arcspan.document import Document
 from arcspan.formats.files import packing
 from arcspan.formats.output import Options
-from arcspan.formats.writing import encoded
+from arcspan.formats.writing import encoded, header
 
 
 class Codec(NamedTuple):
@@ -38,13 +38,18 @@ class Codec(NamedTuple):
         data = b"".join(encoded(documents, self.format, self.options))
         return data and self._packed(data)
 
+    def opening(self) -> bytes:
+        """What stands before the first chunk."""
+        data = header(self.format)
+        return data and self._packed(data)
+
     def joint(self) -> bytes:
         """What stands between two chunks."""
         return self._packed(b"\n\n") if self.format == "pretty" else b""
 
     def empty(self) -> bytes:
         """What stands for no chunk at all."""
-        return b"" if self.spooled else self._packed(b"")
+        return b"" if self.spooled else self._packed(header(self.format))
 
     def assemble(self, spool: IO[bytes], file: IO[bytes]) -> None:
         from arcspan.formats.parquet import assemble
@@ -54,7 +59,7 @@ class Codec(NamedTuple):
 
     def whole(self, documents: Sequence[Document]) -> bytes:
         """A complete file."""
-        data = self.chunk(documents) or self.empty()
+        data = self.opening() + self.chunk(documents) or self.empty()
         if not self.spooled:
             return data
         file = io.BytesIO()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -15,6 +16,14 @@ _RECEIPT = "user.arcspan.run"
 
 def size_of(path: Path) -> int | None:
     return path.stat().st_size if path.is_file() else None
+
+
+def checksum_of(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 class Draft:
@@ -58,6 +67,9 @@ class Draft:
         """A small file is not worth waiting for the disk: a resumed run checks its size."""
         with create(self._staged, self.path) as file:
             return file.write(data)
+
+    def checksum(self) -> int:
+        return checksum_of(self._staged)
 
     def publish(self, receipt: bytes | None = None) -> None:
         """The file carries its `receipt` as an extended attribute, where the system has those."""

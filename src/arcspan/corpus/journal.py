@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,12 @@ from arcspan.corpus.numbering import Carry
 from arcspan.corpus.report import Tally
 from arcspan.corpus.units import Position
 from arcspan.document import UsageError
-from arcspan.formats.files import beside, locked
+from arcspan.formats.files import beside, locked, publish
 
 FOLDER_JOURNAL = ".arcspan-run"
 START_AGAIN = "without --resume the run starts again"
 Settings = dict[str, Any]  # all that decides the bytes but the input, under the names users know
+Written = tuple[str, int, int | None]  # an output's name, size and checksum
 
 
 class Entry(Struct):
@@ -30,6 +32,7 @@ class Entry(Struct):
     digest: str
     size: int | None
     tally: Tally
+    checksum: int | None = None  # of the output; older journals have none
 
 
 class Mark(Struct):
@@ -48,6 +51,7 @@ class Mark(Struct):
 
 class Step(Struct, omit_defaults=True):
     settings: Settings | None = None
+    earlier: list[Written] = []  # in the header: what runs before this one left in the folder
     done: list[Entry] = []
     mark: Mark | None = None
 
@@ -92,10 +96,42 @@ class Journal:
             self._lock = stack.pop_all()
         self.steps = min(os.fstat(self._file.fileno()).st_size, 1)
 
-    def begin(self, settings: Settings) -> None:
-        self._file.truncate(0)
+    def written(self) -> set[Written]:
+        """Every output that the runs in this journal finished, whatever their settings."""
+        self._file.seek(0)
+        found: set[Written] = set()
+        while step := step_of(self._file.readline()):
+            found.update(step.earlier)
+            found.update((x.target, x.size, x.checksum) for x in step.done if x.size is not None)
+        return found
+
+    def begin(self, settings: Settings, earlier: Sequence[Written] = ()) -> None:
         self.steps = 0
-        self._write(Step(settings))
+        if earlier:
+            self._file.seek(0, os.SEEK_END)
+            self._replace_header(Step(settings, list(earlier)))
+        else:
+            self._file.truncate(0)
+            self._write(Step(settings))
+
+    def forget_earlier(self, targets: Container[str]) -> None:
+        """Drop from the header the outputs that this run has replaced."""
+        self._file.seek(0)
+        header = step_of(self._file.readline())
+        if header and any(target in targets for target, _, _ in header.earlier):
+            self._replace_header(
+                Step(header.settings, [x for x in header.earlier if x[0] not in targets])
+            )
+
+    def _replace_header(self, header: Step) -> None:
+        """Keep the lines from the file's position on. A kill must not lose what was written."""
+        draft = beside(self._path, "new")
+        with draft.open("wb") as file:
+            file.write(line_of(header))
+            shutil.copyfileobj(self._file, file)
+        self._file.close()
+        publish(draft, self._path)
+        self._file = self._path.open("a+b")
 
     def replay(self, settings: Settings) -> Iterator[Step]:
         """Yield the earlier run's steps, if there was one, and get ready to add to them."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from arcspan.document import Document
+from arcspan.formats.identifiers import id_stem, sentence_id, with_id
 
 _LONGEST_GAP = 100
-_ID = "# sent_id = "
 
 
 class Carry(NamedTuple):
@@ -33,26 +33,18 @@ class Advance(NamedTuple):
         return Carry(self.sentences + (0 if self.restarts else carry.sentences), self.gap)
 
 
-def renumber(document: Document, carry: Carry, prefix: str) -> None:
-    """Correct the comments of sentences that were found in raw text without knowing `carry`.
-
-    The ids start with `prefix`, unless the document's id already does.
-    """
+def renumber(document: Document, carry: Carry) -> None:
+    """Correct the comments of sentences that were found in raw text without knowing `carry`."""
     from arcspan.runtime.atoms import PARAGRAPH, gap_kind
 
-    count = carry.sentences if document.part else 0
-    if not count and not prefix:
+    if not (document.part and carry.sentences and document.sentences):
         return
-    name = document.id or ""
-    name = "_".join((name if name.startswith(prefix) else prefix + name).split())
-    for index, sentence in enumerate(document.sentences):
-        old, new = f"{_ID}{sentence.id}", f"{_ID}{name and name + '-'}{count + index + 1}"
-        runs_on = count and not index
-        if runs_on and gap_kind(carry.gap + document.text[: sentence.offsets[0]]) == PARAGRAPH:
-            runs_on = False
-        for parse in (sentence, *sentence.alternatives):
-            parse.comments = [
-                new + comment.removeprefix(old) if comment.startswith(old) else comment
-                for comment in parse.comments
-                if not (runs_on and comment == "# newpar")
-            ]
+    stem = document.id_stem or id_stem(document.id)
+    document.sentences = [
+        with_id(sentence, sentence_id(stem, number))
+        for number, sentence in enumerate(document.sentences, carry.sentences + 1)
+    ]
+    first = document.sentences[0]
+    if gap_kind(carry.gap + document.text[: first.offsets[0]]) != PARAGRAPH:
+        for parse in (first, *first.alternatives):
+            parse.comments = [comment for comment in parse.comments if comment != "# newpar"]

@@ -66,7 +66,7 @@ class Output(ABC):
         if piece.failure:
             mark.size, mark.current = mark.start, Tally()
         elif piece.data:
-            data = self.codec.joint() + piece.data if mark.size else piece.data
+            data = (self.codec.joint() if mark.size else self.codec.opening()) + piece.data
             self._write(data)
             mark.size += len(data)
         mark.current += Tally.of(piece)
@@ -152,7 +152,7 @@ class FileOutput(Output):
         if not self._done and not tally.only_skipped:
             entry = Entry("", self.mark.digest, self._draft.stage(self.mark.size), tally)
             self.journal.add(Step(done=[entry]))
-            self._draft.publish(line_of(Step(self._settings, [entry])))
+            self._draft.publish(line_of(Step(self._settings, done=[entry])))
         self.forget()
         return tally
 

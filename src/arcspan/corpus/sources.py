@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats.decoding import Meter
 from arcspan.formats.files import is_stream
+from arcspan.formats.identifiers import with_unique_ids
 from arcspan.formats.names import compression, detect_format, uncompressed
 from arcspan.formats.reading import scan_file, scan_text
 from arcspan.formats.records import RECORD_FORMATS, Layout
@@ -26,6 +26,7 @@ class Source(NamedTuple):
     id: str | None
     target: str = ""  # its own output, below the output folder
     text: str | None = None
+    rivals: tuple[str, ...] = ()  # how other sources' sentence ids start, if like its own
 
     @property
     def streamed(self) -> bool:
@@ -82,8 +83,10 @@ class Reader(NamedTuple):
     def scan(self, source: Source, meter: Meter) -> Iterator[Document | DataError]:
         layout = Layout(self.text_field, self.prefix(source), self.shrink)
         if source.text is not None:
-            return scan_text([source.text], self.format or "text", source.name, source.id, layout)
-        return scan_file(source.name, self.format, self.encoding, source.id, layout, meter)
+            items = scan_text([source.text], self.format or "text", source.name, source.id, layout)
+        else:
+            items = scan_file(source.name, self.format, self.encoding, source.id, layout, meter)
+        return with_unique_ids(items, layout.id_prefix, source.rivals)
 
 
 def mirrored_name(relative: str, format: str) -> str:
@@ -101,7 +104,7 @@ def _folded(target: str) -> str:
 
 
 def check_targets(sources: Sequence[Source], folder: str) -> None:
-    """Refuse outputs that would take each other's place, or that of an input or a folder."""
+    """Refuse outputs that would take each other's place, or that of a folder."""
     owners: dict[str, Source] = {}
     for source in sources:
         if (other := owners.setdefault(_folded(source.target), source)) is not source:
@@ -110,11 +113,8 @@ def check_targets(sources: Sequence[Source], folder: str) -> None:
                 f"the outputs of {other.name} and {source.name} would collide, as {both} in "
                 f"{folder}; rename one, parse them into different folders, or name one output file"
             )
-    inputs = {os.path.realpath(source.name) for source in sources if source.text is None}
     for source in sources:
         path = Path(folder, source.target)
-        if os.path.realpath(path) in inputs:
-            raise UsageError(f"{path} is an input, and would be replaced; name another folder")
         if path.is_dir():
             raise UsageError(f"the output of {source.name} would collide with the folder {path}")
         for parent in PurePath(source.target).parents[:-1]:

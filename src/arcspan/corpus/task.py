@@ -19,16 +19,16 @@ if TYPE_CHECKING:
 
 
 class Parsed(NamedTuple):
-    """A unit with its documents parsed, and those that were raw text, each with its prefix."""
+    """A unit with its documents parsed, and those that were raw text."""
 
     unit: Unit
-    raw: list[tuple[Document, str]]
+    raw: list[Document]
     advance: Advance
 
     def numbered(self, carry: Carry) -> Unit:
         advance = Advance(gap=carry.gap)
-        for document, prefix in self.raw:
-            renumber(document, advance.apply(carry), prefix)
+        for document in self.raw:
+            renumber(document, advance.apply(carry))
             advance = advance.then(document)
         return self.unit
 
@@ -88,7 +88,7 @@ class Task:
             for index, given in enumerate(piece.documents):
                 piece.documents[index] = document = next(parsed)
                 if given.segmentation != "words":
-                    raw.append((document, piece.prefix))
+                    raw.append(document)
                     advance = advance.then(document)
         return Parsed(unit, raw, advance)
 

@@ -37,7 +37,6 @@ class Piece:
     target: str = ""
     digest: str = ""
     records: bool = False
-    prefix: str = ""
     first: bool = True
     last: bool = False
     end: Position = field(default_factory=Position)
@@ -52,7 +51,7 @@ class Piece:
         self.failure, self.last, self.documents = error, True, []
 
     def following(self) -> Piece:
-        return Piece(self.index, self.target, self.digest, self.records, self.prefix, first=False)
+        return Piece(self.index, self.target, self.digest, self.records, first=False)
 
 
 Unit = list[Piece]
@@ -90,7 +89,6 @@ def cut_units(
             unit, held = [], 0
         digest = source.digest() if source.target else ""
         piece = Piece(index, source.target, digest, reader.has_records(source))
-        piece.prefix = reader.prefix(source)
         count = 0
         try:
             items = reader.scan(source, meter)

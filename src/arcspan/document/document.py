@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from arcspan.document.errors import UsageError
 from arcspan.document.libraries import import_library
 from arcspan.document.sentence import Sentence, space_follows
 
 Segmentation = Literal["none", "lines", "words"]
+_INFERRED: Any = None  # a document without sentences is raw text
 # The attributes of a word that make a table's columns, with their types in pandas.
-_WORD_COLUMNS = {
+WORD_COLUMNS = {
     "id": "int64",
     **dict.fromkeys(("text", "lemma", "upos", "xpos", "feats"), "string"),
     "head": "Int64",
@@ -29,6 +31,8 @@ class Document:
     each line is one sentence, or its sentences and words. A long document is read in parts that
     share its `id`: `part` counts them from 0 and `start_char` is the part's offset in the whole.
     `record` holds the other fields of the record that it came from, and `source` names the file.
+    `parsed` marks a parser's result. `id_stem` starts its sentences' ids in place of `id`, which
+    other documents may share.
     """
 
     text: str
@@ -36,9 +40,21 @@ class Document:
     id: str | None = None
     start_char: int = 0
     part: int = 0
-    segmentation: Segmentation = "words"
+    segmentation: Segmentation = _INFERRED
     record: dict[str, Any] = field(default_factory=dict)
     source: str | None = field(default=None, compare=False)
+    parsed: bool = field(default=False, compare=False)
+    id_stem: str | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise UsageError(f"a Document's text is a string, not {type(self.text).__name__}")
+        if not isinstance(self.record, dict):
+            raise UsageError(f"a Document's record is a dict, not {type(self.record).__name__}")
+        if self.id is not None:
+            self.id = str(self.id)
+        if self.segmentation is _INFERRED:
+            self.segmentation = "words" if self.sentences else "none"
 
     @classmethod
     def from_sentences(cls, sentences: Iterable[Sentence], **fields: Any) -> Document:
@@ -61,14 +77,21 @@ class Document:
                 parts += [gap, form]
                 gap = " " * space_follows(misc)
             sentence.offsets = offsets
-        return cls("".join(parts), sentences, **fields)
+        return cls("".join(parts), sentences, **{"segmentation": "words", **fields})
+
+    def to_conllu(self, *, confidence: bool = False, offsets: bool = False) -> str:
+        """The text that `arcspan.write` would put in a CoNLL-U file."""
+        from arcspan.formats.output import Options
+        from arcspan.formats.writing import encoded
+
+        return b"".join(encoded([self], "conllu", Options(confidence, offsets))).decode()
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with a row for each word. `sentence` indexes `self.sentences`."""
         pandas = import_library("pandas", "to_pandas")
-        types = {"doc_id": "string", "sentence": "int64", "sent_id": "string"} | _WORD_COLUMNS
+        types = {"doc_id": "string", "sentence": "int64", "sent_id": "string"} | WORD_COLUMNS
         rows = [
-            (self.id, number, sent_id, *(getattr(word, name) for name in _WORD_COLUMNS))
+            (self.id, number, sent_id, *(getattr(word, name) for name in WORD_COLUMNS))
             for number, sentence in enumerate(self.sentences)
             for sent_id in [sentence.id]
             for word in sentence.words

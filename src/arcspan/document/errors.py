@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Self
+
 
 class ArcspanError(Exception):
     """Base class of every error that bad input, a bad model or bad usage causes."""
@@ -15,6 +17,10 @@ class DataError(ArcspanError):
         self.cause = cause
         self.source = source
         self.line = line
+
+    def at(self, source: str | None, line: int | None = None) -> Self:
+        """The same fault, of the same class, at this place."""
+        return type(self)(self.cause, source, line)
 
     def __str__(self) -> str:
         place = [self.source] if self.source else []

@@ -67,6 +67,7 @@ class Sentence:
     `comments` holds whole lines, with their `#`. `offsets[i]` is where the token that holds word i
     starts in the document's text. `line` is where the sentence starts in the file it came from.
     `alternatives` holds its best parses, if several were asked for; their comments rank them.
+    A `verbatim` sentence came from CoNLL-U, so writers leave its id and its spelling alone.
     """
 
     columns: Columns
@@ -78,6 +79,7 @@ class Sentence:
     confidences: list[float] | None = field(default=None, compare=False)
     line: int | None = field(default=None, compare=False)
     alternatives: list[Sentence] = field(default_factory=list)
+    verbatim: bool = field(default=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.columns.form)

@@ -29,6 +29,10 @@ _HEAD = re.compile(_NUMBER)
 _RANGE = re.compile(f"{_NUMBER}-{_NUMBER}")
 _DECIMAL = re.compile(rf"{_NUMBER}\.{_NUMBER}")
 _CONFIDENCE = re.compile(r"(?:^|\|)Confidence=([^|]*)")
+_PLUS = (
+    "this is CoNLL-U Plus, whose columns are not those of CoNLL-U; "
+    f"keep only these, in this order, and remove this line: {' '.join(COLUMNS)}"
+)
 _IDS = tuple(map(str, range(1, 257)))
 
 
@@ -59,6 +63,11 @@ def scan_conllu(chunks: Iterable[str], source: str) -> Iterator[Sentence | DataE
         if line and not line.isspace():
             if not size:
                 first = number
+            if (
+                line.startswith("# global.columns")
+                and tuple(line.partition("=")[2].split()) != COLUMNS
+            ):
+                raise DataError(_PLUS, source, number)
             if size <= limit:
                 block.append(line)
                 size += len(line)
@@ -106,6 +115,8 @@ def _build(rows: list[list[str]]) -> Sentence:
     if fields[0] != _IDS[: len(rows)]:
         fields = list(zip(*_word_rows(rows, multiwords, empty_nodes), strict=True))
     _, form, lemma, upos, xpos, feats, head, deprel, deps, misc = fields
+    if all(map(str.isdigit, deps)):  # CoNLL-X has projective heads and relations in these two
+        deps = misc = ("_",) * len(form)
     columns = Columns(
         list(map(_form, form)),
         list(map(_value, lemma)),
@@ -122,7 +133,7 @@ def _build(rows: list[list[str]]) -> Sentence:
             "_" if word == "_" and value is None else value
             for word, value in zip(form, columns.lemma, strict=True)
         ]
-    return Sentence(columns, [], multiwords, empty_nodes)
+    return Sentence(columns, [], multiwords, empty_nodes, verbatim=True)
 
 
 def _word_rows(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import msgspec
@@ -25,7 +26,7 @@ RESERVED = ("arcspan", "id", "part", "start_char", "segmentation", "text", "sent
 _MOST_COLUMNS = 200
 _LONGEST_TYPE = 2000  # as Arrow prints it; an object whose keys are data has no end of fields
 _DEEPEST_TYPE = 20
-_REFUSALS = (pa.ArrowException, TypeError, ValueError, OverflowError)
+_REFUSALS = (pa.ArrowException, TypeError, ValueError, OverflowError, NotImplementedError)
 
 
 def _storable(kind: Any) -> Any:
@@ -35,9 +36,13 @@ def _storable(kind: Any) -> Any:
 
 
 def plain_type(kind: Any) -> Any:
-    """The type in which a column is carried. Python's times have no nanoseconds."""
+    """The type in which a column is carried: without nanoseconds, and tensors as lists."""
     if pa.types.is_dictionary(kind):
         return plain_type(kind.value_type)
+    if isinstance(kind, pa.FixedShapeTensorType):
+        return reduce(lambda inner, _: pa.list_(inner), kind.shape, kind.value_type)
+    if isinstance(kind, pa.ExtensionType):  # of another library, such as Ray's tensors
+        return plain_type(kind.storage_type)
     if pa.types.is_struct(kind):
         return pa.struct([(field.name, plain_type(field.type)) for field in kind])
     if pa.types.is_map(kind):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import PurePath
 
-from arcspan.document import UsageError
+from arcspan.document import DataError, UsageError
 
 FilePath = str | os.PathLike[str]
 
@@ -14,26 +15,53 @@ COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 EXTENSIONS = {
     ".conllu": "conllu",
     ".conll": "conllu",
+    ".conllx": "conllu",
+    ".conllup": "conllu",
     ".trees": "trees",
     ".tree": "trees",
     ".mrg": "trees",
     ".ptb": "trees",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
     ".parquet": "parquet",
     ".txt": "text",
     ".text": "text",
+    ".md": "text",
+    ".markdown": "text",
     ".lines": "lines",
     ".tokens": "tokens",
     ".pretty": "pretty",
 }
-_URL = re.compile(r"[a-z][a-z\d+.-]+://|(?:s3a?|gcs|gs|az|abfss?|hdfs|https?|ftp|file):/", re.I)
-_SIGNS = {
-    "conllu": re.compile(r"(?:#[^\n]*+\n)*+1(?:-\d+)?(?:\t[^\t\n]++){9}(?:\n|\Z)"),
-    "trees": re.compile(r"\(\s*+(?:[A-Z\d][A-Z\d-]*+\s*+)?\([A-Z\d][^\s()]*+\s"),
-    "jsonl": re.compile(r'(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*:'),
+_PANDOC = "extract its text first, as `pandoc -t plain` does"
+_FOREIGN_KINDS = {
+    ".html .htm .xhtml .mhtml": f"HTML, not plain text; {_PANDOC}",
+    ".xml .tei .sgml .sgm .tmx .xliff": "XML or SGML, not plain text; extract its text first",
+    ".tex": f"TeX, not plain text; {_PANDOC}",
+    ".srt .vtt .ass .ssa .sbv .ttml": "subtitles, not plain text; remove the numbers and the times",
+    ".doc .docx .odt .rtf .epub .pages": f"an office document, not plain text; {_PANDOC}",
+    ".ppt .pptx .odp": "an office document, not plain text; save its text as *.txt",
+    ".xls .xlsx .xlsm .xlsb .ods .numbers": "a spreadsheet, not plain text; save it as CSV",
+    ".pdf": "a PDF file, not plain text; extract its text first, as `pdftotext` does",
+    ".zip .tar .tgz .7z .rar .lz4 .lzma": "an archive, not plain text; unpack it first",
 }
-_TITLES = {"conllu": "CoNLL-U", "trees": "bracketed trees", "jsonl": "JSON Lines"}
+_FOREIGN = {name: kind for names, kind in _FOREIGN_KINDS.items() for name in names.split()}
+_OTHER_KINDS = (  # an output with such a name must be of just that kind
+    ".md .markdown .conllx .conllup .svg .png .jpg .jpeg .gif .webp .eps .bin .vec .arpa .yaml .yml"
+    " .toml .pkl .pickle .npy .npz .h5 .feather .arrow .orc .avro .db .sqlite .spacy"
+)
+_OTHERS = frozenset([*_FOREIGN, *_OTHER_KINDS.split()])
+_URL = re.compile(r"[a-z][a-z\d+.-]+://|(?:s3a?|gcs|gs|az|abfss?|hdfs|https?|ftp|file):/", re.I)
+_HEADER = r"(?:(?:#|\*x\*)[^\n]*+\n\s*+)*+"  # comments, or the Penn Treebank's notice
+_SIGNS = {
+    "conllu": re.compile(rf"# global\.columns *=|{_HEADER}1(?:-\d+)?(?:\t[^\t\n]++){{9}}(?:\n|\Z)"),
+    "trees": re.compile(rf"{_HEADER}\(\s*+(?:[A-Z\d][A-Z\d-]*+\s*+)?\([A-Z\d][^\s()]*+\s"),
+    "json": re.compile(r'(?:\[\s*+\{|\{ *+\n)\s*+"[^"\n]*+"\s*:'),
+    "jsonl": re.compile(r'\{\s*+"[^"\n]*+"\s*:'),
+}
+_TITLES = {"conllu": "CoNLL-U", "trees": "bracketed trees", "json": "JSON", "jsonl": "JSON Lines"}
 
 
 def is_standard(path: FilePath) -> bool:
@@ -79,6 +107,35 @@ def refuse_url(path: FilePath) -> None:
             f"{os.fspath(path)} is a URL, and arcspan writes only local files; "
             "name a local output, and upload it afterwards"
         )
+
+
+def refuse_foreign(path: FilePath, forced: str = "--from text reads it as it is") -> None:
+    """Refuse an input whose name says markup, subtitles, an office format or an archive."""
+    if kind := _FOREIGN.get(extension(path)):
+        raise DataError(f"is {kind} ({forced})", source_name(path))
+
+
+def output_kind(path: FilePath) -> str | None:
+    """What an output's name says that it holds: one of the formats, or a bare extension."""
+    name = extension(path)
+    return name[1:] if name in _OTHERS else EXTENSIONS.get(name)
+
+
+def check_output_name(path: FilePath, kinds: Collection[str], written: str = "") -> str | None:
+    """The `output_kind`, which must be one of `kinds` unless the extension is unknown.
+
+    `written` says what the command writes, for the message.
+    """
+    refuse_url(path)
+    kind = output_kind(path)
+    if kind is not None and kind not in kinds:
+        cause = f"{written}, not {kind}" if written else f"the output cannot be {kind}"
+        *first, last = (".txt" if each == "text" else f".{each}" for each in kinds)
+        raise UsageError(
+            f"{os.fspath(path)}: {cause}; "
+            f"end its name with {', '.join(first)}{' or ' * bool(first)}{last}"
+        )
+    return kind
 
 
 def apparent_format(beginning: str) -> str | None:

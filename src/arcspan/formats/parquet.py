@@ -22,7 +22,7 @@ from arcspan.formats import limits
 from arcspan.formats.decoding import Meter, read_blocks
 from arcspan.formats.fields import common_types, plain_type
 from arcspan.formats.names import FilePath, is_standard, source_name
-from arcspan.formats.records import Layout, Row, check_text_field, cost, record_documents
+from arcspan.formats.records import Layout, Row, cost, find_text_field, record_documents
 from arcspan.formats.tables import retyped, row_document, table_of, types_in
 
 _MAGIC = b"PAR1"
@@ -33,7 +33,7 @@ _LENGTH_BYTES = 8
 
 @contextmanager
 def _seekable(path: FilePath, meter: Meter) -> Iterator[IO[bytes]]:
-    """The file itself, or a copy of what a pipe or gzip gives."""
+    """The file itself, or a copy of what a pipe or a compressed file gives."""
     if not is_standard(path) and Path(path).is_file():
         with Path(path).open("rb") as file:
             if file.read(len(_MAGIC)) == _MAGIC:
@@ -47,11 +47,20 @@ def _seekable(path: FilePath, meter: Meter) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _in_microseconds(batch: Any) -> Any:
+def _plain(batch: Any) -> Any:
+    """The batch with values that become plain Python data."""
     for index, field in enumerate(batch.schema):
-        if "[ns" in str(field.type):
-            column = batch.column(index).cast(plain_type(field.type), safe=False)
-            batch = batch.set_column(index, field.name, column)
+        column = batch.column(index)
+        if isinstance(field.type, pa.FixedShapeTensorType):
+            tensors = [each.to_numpy().tolist() if each.is_valid else None for each in column]
+            column = pa.array(tensors, plain_type(field.type))
+        elif isinstance(field.type, pa.ExtensionType):
+            column = column.storage
+        elif "[ns" in str(field.type):
+            column = column.cast(plain_type(field.type), safe=False)
+        else:
+            continue
+        batch = batch.set_column(index, field.name, column)
     return batch
 
 
@@ -75,22 +84,22 @@ def _rows(path: FilePath, layout: Layout, meter: Meter) -> Iterator[Row | DataEr
         with _seekable(path, meter) as file:
             size = meter.bytes or os.fstat(file.fileno()).st_size
             reader = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-            saved = "arcspan" in reader.schema_arrow.names
-            if not saved:
-                check_text_field(reader.schema_arrow.names, layout.text_field, "table")
+            names = reader.schema_arrow.names
+            saved = "arcspan" in names
+            field = None if saved else find_text_field(names, layout.text_field, "table")
             types = {
                 name: plain_type(kind)
                 for name, kind in types_in(reader.schema_arrow).items()
-                if saved or name != layout.text_field
+                if name != field
             }
             count, step = 0, 1 if saved else _BATCH_ROWS  # a parse is far larger in Python
-            for batch in map(_in_microseconds, reader.iter_batches(_BATCH_ROWS, use_threads=False)):
+            for batch in map(_plain, reader.iter_batches(_BATCH_ROWS, use_threads=False)):
                 for row in _values(batch, step):
                     count += 1
                     meter.bytes = size * count // reader.metadata.num_rows
                     yield row if isinstance(row, DataError) else Row.of(row, types)
     except DataError as error:
-        raise DataError(error.cause, source_name(path)) from None
+        raise error.at(source_name(path)) from None
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         reason = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise DataError(f"cannot be read as Parquet: {reason}", source_name(path)) from None
@@ -108,7 +117,16 @@ def scan_parquet(path: FilePath, layout: Layout, meter: Meter) -> Iterator[Docum
             else:
                 yield from list(record_documents(row, number, source, layout))
         except DataError as error:
-            yield DataError(error.cause, f"{source}, row {number}")
+            yield error.at(f"{source}, row {number}")
+
+
+def holds_records(path: FilePath) -> bool:
+    """Whether a file is a table of a user's records, and not of saved documents."""
+    try:
+        with _seekable(path, Meter()) as file:
+            return "arcspan" not in pq.read_schema(file).names
+    except (DataError, pa.ArrowException, OSError):
+        return False
 
 
 def chunk_of(documents: Sequence[Document]) -> bytes:

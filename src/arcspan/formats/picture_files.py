@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 from arcspan.document import DataError
 from arcspan.formats.files import is_stream
+from arcspan.formats.folders import walk
 from arcspan.formats.names import FilePath, is_standard, source_name
 
 OVERLAY = ".overlay.png"
@@ -58,20 +59,13 @@ def _is_picture(place: PurePosixPath) -> bool:
     return name.endswith(_EXTENSIONS) and not name.endswith(OVERLAY) and not hidden
 
 
-def _fail(error: OSError) -> None:
-    raise error
-
-
 def _in_folder(folder: str, wanted: Wanted) -> Iterator[PictureFile]:
-    """Of links to folders, only those called `images` and `labels` at the top are followed."""
-    links = [path for name in (_IMAGES, _LABELS) if (path := Path(folder, name)).is_symlink()]
-    for top in (Path(folder), *links):
-        for parent, folders, names in os.walk(top, onerror=_fail):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            for path in (Path(parent, name) for name in sorted(names)):
-                place = PurePosixPath(path.relative_to(folder).as_posix())
-                if _is_picture(place) and not is_stream(path) and wanted(place):
-                    yield PictureFile(str(path), place)
+    for name in walk(folder, follow=(_IMAGES, _LABELS)):
+        place = PurePosixPath(Path(name).relative_to(folder).as_posix())
+        if Path(name).is_dir():
+            raise DataError("the folder cannot be listed", name)
+        if _is_picture(place) and wanted(place):
+            yield PictureFile(name, place)
 
 
 def _in_tar(path: str, wanted: Wanted) -> Iterator[PictureFile]:

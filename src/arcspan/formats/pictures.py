@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _SIDEWAYS = (5, 6, 7, 8)  # the orientations that swap width and height
 _OPENING = threading.Lock()  # Python has one filter of warnings for all threads
 
 Given = str | os.PathLike[str] | PictureFile | Image.Image | NDArray[Any]
+_MAKER = ("Software", "arcspan")
 
 
 class Picture(NamedTuple):
@@ -141,6 +143,16 @@ def read_labels(file: PictureFile, width: int, height: int) -> NDArray[Any]:
 
 
 def png_bytes(image: Image.Image) -> bytes:
-    content = io.BytesIO()
-    image.save(content, "PNG", compress_level=3)
+    """A PNG file that names arcspan as its maker."""
+    from PIL.PngImagePlugin import PngInfo
+
+    content, notes = io.BytesIO(), PngInfo()
+    notes.add_text(*_MAKER)
+    image.save(content, "PNG", compress_level=3, pnginfo=notes)
     return content.getvalue()
+
+
+def is_own_png(path: Path) -> bool:
+    """Whether `png_bytes` made the file. The note follows the header."""
+    with path.open("rb") as file:
+        return "\0".join(_MAKER).encode() in file.read(4096)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from arcspan.document import Columns, Document, Sentence, normalise
 from arcspan.formats import limits
 from arcspan.formats.decoding import whole_lines
+from arcspan.formats.identifiers import id_stem, sentence_id
 from arcspan.formats.output import Options, one_line, sentences_to_write
 from arcspan.formats.parts import sentence_parts, text_parts
 
@@ -38,12 +39,15 @@ def read_tokens(
     chunks: Iterable[str], source: str, id: str | None, shrink: int
 ) -> Iterator[Document]:
     def sentences() -> Iterator[Sentence]:
-        prefix, count = "_".join(id.split()) + "-" if id else "", 0
+        stem, count = id_stem(id), 0
         for number, line in whole_lines(chunks, limits.SENTENCE_CHARACTERS, source):
             # A no-break space inside a word stays: "40 000" is written with one.
             if forms := [form for field in one_line(line).split(" ") if (form := field.strip())]:
                 count += 1
-                comments = [f"# sent_id = {prefix}{count}", f"# text = {' '.join(forms)}"]
+                comments = [
+                    f"# sent_id = {sentence_id(stem, count)}",
+                    f"# text = {' '.join(forms)}",
+                ]
                 yield Sentence(Columns.of(forms), comments, line=number)
 
     return sentence_parts(sentences(), source, id, shrink)

@@ -4,17 +4,31 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import stat
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
-from arcspan.document import UsageError
-from arcspan.formats.names import FilePath, is_standard
+from arcspan.document import DataError, UsageError
+from arcspan.formats import history
+from arcspan.formats.decoding import read_text
+from arcspan.formats.files import is_stream
+from arcspan.formats.names import (
+    FilePath,
+    apparent_format,
+    detect_format,
+    is_standard,
+    output_kind,
+    refuse_url,
+)
 
 MODEL_MANIFEST = "model.json"
 _MODEL_EXTRAS = (MODEL_MANIFEST, "README.md", "learning-curves.svg")  # they have no checksum
+_TEXT_FORMATS = ("text", "lines", "tokens", "jsonl", "json", "csv", "tsv")
+_SAVED_PARSE = re.compile(r'\s*\{\s*"arcspan"|doc_id[,\t]sent_id[,\t]')
 
 
 def refusal(path: FilePath, cause: str) -> UsageError:
@@ -54,3 +68,75 @@ def check_replaceable(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
         raise refusal(path, "is part of a model, which would be lost")
     if is_write_protected(path):
         raise refusal(path, "is write-protected")
+
+
+def _holds_raw_text(path: FilePath) -> bool:
+    """Whether arcspan would read the file as text to parse, or as records of such text."""
+    format = detect_format(os.path.realpath(path)) or detect_format(path)
+    if format == "parquet" and find_spec("pyarrow"):
+        from arcspan.formats.parquet import holds_records
+
+        return holds_records(path)
+    if format not in _TEXT_FORMATS and (format or output_kind(path)):
+        return False
+    try:
+        beginning = next(read_text(path), "")
+    except DataError:
+        return True
+    if not beginning or _SAVED_PARSE.match(beginning):
+        return False
+    if format == "jsonl":
+        return beginning.lstrip().startswith(("{", "["))
+    return apparent_format(beginning) not in ("conllu", "trees")
+
+
+def _lies_in(path: FilePath, folders: Iterable[FilePath]) -> bool:
+    real = Path(os.path.realpath(path))
+    return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
+
+
+@contextmanager
+def guarded(
+    path: FilePath,
+    writer: str,
+    *,
+    overwrite: bool,
+    named: Sequence[FilePath] = (),
+    files: Sequence[str] = (),
+    others: Sequence[FilePath] = (),
+    doubt: str | None = None,
+    resaves: bool = False,
+) -> Iterator[list[str]]:
+    """Check an output file before the block writes it, and give the `files` to read.
+
+    `named` holds the inputs as the user named them, `files` what they stand for, and `others` what
+    else is read, such as a model.
+
+    `doubt` is a reason to think that the output was meant as an input. An earlier output of this
+    `writer` may be replaced although it is raw text. If it was made from the same inputs, it is
+    also beyond doubt, and is not read when it lies in an input folder. A block that `resaves`
+    writes back what it read from the file, so raw text is not lost either.
+    """
+    refuse_url(path)
+    if is_stream(path) or os.path.isdir(path):  # noqa: PTH112 (Path's can raise)
+        yield list(files)
+        return
+    run = history.digest((writer, list(map(os.path.realpath, named))))
+    before, is_input = history.version(path), False
+    if before:
+        earlier, own = history.recall(path), identity(path)
+        if run in earlier:
+            given = set(named)
+            files = [file for file in files if file in given or identity(file) != own]
+        is_input = own in map(identity, [*named, *files, *others])
+        is_input |= _lies_in(path, others) and _is_model_part(path)
+    if before and not overwrite:
+        check_replaceable(path, [path] * is_input)
+        if not resaves and history.digest(writer) not in earlier and _holds_raw_text(path):
+            raise refusal(path, f"holds raw text, which would be lost{doubt or ''}")
+        if doubt and run not in earlier:
+            raise refusal(path, f"would be lost{doubt}")
+    yield list(files)
+    written = history.version(path) not in (before, None) and not (is_input or resaves)
+    if written and (doubt or _lies_in(path, named) or _holds_raw_text(path)):
+        history.remember(path, history.digest(writer), run)

@@ -22,7 +22,8 @@ def _numbered(
     path: FilePath, encoding: str | None, text_field: str
 ) -> Iterator[tuple[int, Question, dict[str, Any]]]:
     names = ("sentences", "text") if text_field == "text" else (text_field,)
-    for number, record in numbered_records(path, encoding):
+    format = "json" if detect_format(path) == "json" else "jsonl"
+    for number, record in numbered_records(path, encoding, format, text_field):
         name = next((name for name in names if name in record), None)
         if name is None:
             fields = " or ".join(f'"{name}"' for name in names)
@@ -44,7 +45,7 @@ def read_questions(
 def read_answered(path: FilePath, encoding: str | None) -> Iterator[tuple[Question, str]]:
     """Each question with its answer. There must be at least one, and none may be blank."""
     source, found = source_name(path), False
-    if (format := detect_format(path)) not in (None, "jsonl", "text"):
+    if (format := detect_format(path)) not in (None, "jsonl", "json", "text"):
         raise DataError(f"is {format}, but questions are JSON Lines such as {_EXAMPLE}", source)
     for number, question, record in _numbered(path, encoding, "text"):
         answer = record.get("answer")

@@ -16,14 +16,21 @@ from arcspan.formats.names import (
     detect_format,
     document_id,
     format_hint,
+    refuse_foreign,
     source_name,
 )
 from arcspan.formats.parts import sentence_parts
-from arcspan.formats.records import Layout, text_field_fixed
+from arcspan.formats.records import (
+    RECORD_FORMATS,
+    Layout,
+    Record,
+    record_documents,
+    text_field_fixed,
+)
 from arcspan.formats.trees import scan_trees
 from arcspan.formats.values import strictly
 
-INPUT_FORMATS = ("text", "lines", "tokens", "conllu", "trees", "jsonl", "parquet")
+INPUT_FORMATS = ("text", "lines", "tokens", "conllu", "trees", *RECORD_FORMATS)
 _PLAIN_READERS = {"text": plain.read_raw, "lines": plain.read_lines, "tokens": plain.read_tokens}
 _SENTENCE_SCANNERS = {"conllu": scan_conllu, "trees": scan_trees}
 _BEGINNING_CHARACTERS = 8192
@@ -38,9 +45,9 @@ def read(
 ) -> Iterator[Document]:
     """Read a file lazily, a document or a part of a long one at a time. "-" is standard input.
 
-    `format` is text, lines, tokens, conllu, trees, jsonl or parquet; by default it follows the
-    extension, and is text for an unknown one. `encoding` is needed only for a file that is not
-    UTF-8 and has no byte-order mark. `text_field` names the field of a record that holds its text.
+    `format` is text, lines, tokens, conllu, trees, jsonl, json, csv, tsv or parquet; by default it
+    follows the extension, and is text for an unknown one. `encoding` is needed only for a file that
+    is not UTF-8 and has no byte-order mark. `text_field` names the field with a record's text.
     """
     check_input_options(format, encoding)
     return read_file(path, format, encoding, document_id(path), text_field=text_field)
@@ -97,9 +104,38 @@ def scan_text(
         return _PLAIN_READERS[name](chunks, source, id, layout.shrink)
     if name == "parquet":
         raise UsageError(f"{source} cannot be Parquet, which is not text")
-    from arcspan.formats.jsonl import scan_jsonl
+    return _documents(scan_records(chunks, name, source, layout.text_field), source, layout)
 
-    return scan_jsonl(chunks, source, layout)
+
+def scan_records(
+    chunks: Iterable[str], name: str, source: str, text_field: str
+) -> Iterator[Record | DataError]:
+    """The records of text in the format jsonl, json, csv or tsv."""
+    from arcspan.formats import csv_reader, json_arrays, jsonl
+
+    if name == "jsonl":
+        return jsonl.scan_jsonl(chunks, source)
+    if name == "json":
+        return json_arrays.scan_json(chunks, source, text_field)
+    return csv_reader.scan_table(chunks, name, source, text_field)
+
+
+def _documents(
+    records: Iterable[Record | DataError], source: str, layout: Layout
+) -> Iterator[Document | DataError]:
+    from arcspan.formats.saved import load_document
+
+    for record in records:
+        if isinstance(record, DataError):
+            yield record
+            continue
+        try:
+            if "arcspan" in record.fields:
+                yield load_document(record.fields, source, record.line)
+            else:
+                yield from list(record_documents(record.fields, record.number, source, layout))
+        except DataError as error:
+            yield error.at(source, record.line)
 
 
 def _scan_parquet(path: FilePath, layout: Layout, meter: Meter) -> Iterator[Document | DataError]:
@@ -160,6 +196,7 @@ def check_input_options(format: str | None, encoding: str | None) -> None:
 
 
 def _named_format(path: FilePath) -> str | None:
+    refuse_foreign(path)
     name = detect_format(path)
     return name if name in INPUT_FORMATS else None
 

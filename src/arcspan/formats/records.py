@@ -1,4 +1,4 @@
-"""A user's record, from JSON Lines or Parquet: a text to parse, an id, and other fields."""
+"""A user's record, from JSON or a table: a text to parse, an id, and other fields."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from arcspan.document import DataError, Document, Sentence
+from arcspan.document import DataError, Document, Sentence, UsageError
 from arcspan.document.sentence import comment_key
 from arcspan.formats import limits
 from arcspan.formats.output import one_line
 from arcspan.formats.parts import text_parts
 from arcspan.formats.values import excerpt
 
-RECORD_FORMATS = ("jsonl", "parquet")
+RECORD_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet")
 _ITEM_BYTES = 32  # of a number in a list, in Python
 _NAME_THE_FIELD = "; --text-field names the one to parse"
 _BYTES_PER_CHARACTER = 100  # about what a parse takes
@@ -35,6 +35,18 @@ class Layout(NamedTuple):
     text_field: str = "text"
     id_prefix: str = ""  # precedes the number of a record that has no id
     shrink: int = 1  # parts are so many times smaller than usual
+
+
+class Record(NamedTuple):
+    """The fields of one record. `number` names it if it has no id, and it starts at `line`."""
+
+    fields: dict[str, Any]
+    number: int
+    line: int
+
+
+class MissingField(DataError):
+    """A record or a table without the field that should hold the text."""
 
 
 class Row(dict[str, Any]):
@@ -70,11 +82,29 @@ def cost(document: Document) -> int:
     return limits.DOCUMENT_COST + len(document.text) + size // _BYTES_PER_CHARACTER
 
 
-def check_text_field(names: Collection[str], text_field: str, holder: str = "record") -> None:
-    if text_field not in names:
+def refuse_table(inputs: object) -> None:
+    """Iterating over a mapping or a data frame would give its keys, or its columns."""
+    if isinstance(inputs, Mapping) or hasattr(type(inputs), "columns"):
+        remedy = (
+            "its values()" if isinstance(inputs, Mapping) else 'a column, such as table["text"]'
+        )
+        raise UsageError(f"pipe takes texts, not a {type(inputs).__name__}: pass {remedy}")
+
+
+def field_named(names: Collection[str], wanted: str) -> str | None:
+    """`wanted`, or else the one name that differs from it only in letter case and outer spaces."""
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_text_field(names: Collection[str], text_field: str, holder: str = "record") -> str:
+    if (name := field_named(names, text_field)) is None:
         fields = ", ".join(map(excerpt, list(names)[:10])) or "none"
         cause = f'the {holder} has no "{text_field}" field; its fields are: {fields}'
-        raise DataError(cause + _NAME_THE_FIELD)
+        raise MissingField(cause + _NAME_THE_FIELD)
+    return name
 
 
 @contextmanager
@@ -82,9 +112,7 @@ def text_field_fixed(remedy: str) -> Iterator[None]:
     """For a command that has no `--text-field`, and so needs another remedy than that."""
     try:
         yield
-    except DataError as error:
-        if not error.cause.endswith(_NAME_THE_FIELD):
-            raise
+    except MissingField as error:
         cause = f"{error.cause.removesuffix(_NAME_THE_FIELD)}; {remedy}"
         raise DataError(cause, error.source, error.line) from None
 
@@ -93,23 +121,23 @@ def record_documents(
     record: dict[str, Any], number: int | None, source: str | None, layout: Layout
 ) -> Iterator[Document]:
     """The parts of a record. `number` gives it an id if it has none. Errors carry no line."""
-    check_text_field(record, layout.text_field)
-    text, id = record[layout.text_field], record.get("id")
+    field = find_text_field(record, layout.text_field)
+    text, id = record[field], record.get("id")
     if isinstance(text, bytes):  # Hive and Impala do not mark their strings as such
         try:
             text = text.decode()
         except UnicodeDecodeError:
-            raise DataError(f'the "{layout.text_field}" field is binary, and not UTF-8') from None
+            raise DataError(f'the "{field}" field is binary, and not UTF-8') from None
     if not isinstance(text, str):
         kind = _KINDS.get(type(text), f"of the type {type(text).__name__}")
-        raise DataError(f'the "{layout.text_field}" field is {kind}, not a string')
+        raise DataError(f'the "{field}" field is {kind}, not a string')
     if id is None or id == "":
         id = None if number is None else f"{layout.id_prefix}{number}"
     elif type(id) in _KINDS:
         id = json.dumps(id, default=str)
     elif not isinstance(id, str):
         id = id.hex() if isinstance(id, bytes) else str(id)
-    others = {name: each for name, each in record.items() if name not in ("id", layout.text_field)}
+    others = {name: each for name, each in record.items() if name not in ("id", field)}
     return text_parts([text], layout.shrink, id=id, record=Row.like(record, others), source=source)
 
 

@@ -7,7 +7,6 @@ from the end of the line. Of a repeated word the first vector is kept, as gensim
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -19,7 +18,7 @@ from numpy.typing import NDArray
 from arcspan.document import DataError, UsageError
 from arcspan.formats.decoding import read_blocks, read_text, whole_lines
 from arcspan.formats.files import atomic_output
-from arcspan.formats.names import FilePath, source_name
+from arcspan.formats.names import FilePath, check_output_name, source_name
 
 MAX_DIMENSIONS = 10_000
 VECTOR_FORMATS = ("word2vec", "binary", "glove")
@@ -148,16 +147,22 @@ def read_vectors(
     return Embeddings(list(kept), np.array(list(kept.values()), np.float32).reshape(-1, dimensions))
 
 
+def vector_format(path: FilePath, format: str | None) -> str:
+    """The format given, else the one that the output's name says."""
+    if format is None:
+        return "binary" if check_output_name(path, ("vec", "text", "bin")) == "bin" else "word2vec"
+    if format not in VECTOR_FORMATS:
+        raise UsageError(f"unknown format {format!r}: choose from {', '.join(VECTOR_FORMATS)}")
+    return format
+
+
 def write_vectors(embeddings: Embeddings, path: FilePath, format: str | None = None) -> None:
     """Write word2vec's text, its `binary` form (the default for `.bin`), or `glove`'s text.
 
     Nine digits give every number back exactly. White space in a word, which other readers would
     take for its end, becomes `_`.
     """
-    if format is None:
-        format = "binary" if os.fspath(path).lower().endswith((".bin", ".bin.gz")) else "word2vec"
-    if format not in VECTOR_FORMATS:
-        raise UsageError(f"unknown format {format!r}: choose from {', '.join(VECTOR_FORMATS)}")
+    format = vector_format(path, format)
     words, values = embeddings
     numbers = b" ".join([b"%.9g"] * values.shape[1])
     with atomic_output(path) as file:

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
+from itertools import chain, islice
 
 from arcspan.document import DataError, Document, UsageError
 from arcspan.extras import require
-from arcspan.formats.files import atomic_output
-from arcspan.formats.names import FilePath, detect_format, is_standard
+from arcspan.formats.files import atomic_output, is_stream
+from arcspan.formats.identifiers import with_unique_ids
+from arcspan.formats.names import (
+    FilePath,
+    check_output_name,
+    detect_format,
+    is_standard,
+    refuse_url,
+    source_name,
+)
 from arcspan.formats.output import Options, encode
+from arcspan.formats.protection import guarded, identity, refusal
 from arcspan.formats.records import with_record_comments
+from arcspan.formats.values import excerpt
 
 Writer = Callable[[Iterable[Document], Options], Iterator[str]]
 
@@ -21,12 +33,18 @@ _WRITERS = {  # each format's module in this package, and its function there
     "conllu": ("conllu_writer", "write_conllu"),
     "trees": ("trees", "write_trees"),
     "jsonl": ("jsonl", "write_jsonl"),
+    "csv": ("csv_writer", "write_csv"),
+    "tsv": ("csv_writer", "write_tsv"),
     "pretty": ("pretty", "write_pretty"),
     "text": ("plain", "write_raw"),
     "lines": ("plain", "write_lines"),
     "tokens": ("plain", "write_tokens"),
 }
 OUTPUT_FORMATS = (*_WRITERS, "parquet")
+_TABLES = ("csv", "tsv")
+_MOST_NAMED = 10  # of the documents that are left out
+
+logger = logging.getLogger("arcspan")
 
 
 def output_format(path: FilePath, format: str | None = None) -> str:
@@ -34,7 +52,9 @@ def output_format(path: FilePath, format: str | None = None) -> str:
     if format is not None and format not in OUTPUT_FORMATS:
         choices = ", ".join(OUTPUT_FORMATS)
         raise UsageError(f"unknown output format {format!r}; choose from {choices}")
-    format = format or detect_format(path) or ("pretty" if _is_terminal(path) else "conllu")
+    refuse_url(path)
+    format = format or check_output_name(path, OUTPUT_FORMATS)
+    format = format or ("pretty" if _is_terminal(path) else "conllu")
     if format == "parquet":
         if _is_terminal(path):
             raise UsageError("Parquet is binary and cannot go to a terminal; name a file with -o")
@@ -48,8 +68,36 @@ def output_options(path: FilePath, confidence: bool, offsets: bool) -> Options:
     return Options(confidence, offsets)
 
 
+def header(format: str) -> bytes:
+    """What a file starts with, before the bytes of its documents."""
+    if format not in _TABLES:
+        return b""
+    from arcspan.formats.csv_writer import WORD_HEADER, row
+
+    return row(WORD_HEADER, format).encode()
+
+
+def _naming_empty(documents: Iterable[Document], format: str) -> Iterator[Document]:
+    """Warn of the records and files that a format without documents leaves out."""
+    ids, count = [], 0
+    for document in documents:
+        known = document.id is not None or document.record
+        empty = not (document.sentences or document.part or document.text.strip())
+        if known and empty and (count := count + 1) <= _MOST_NAMED:
+            place = f" in {document.source}" if document.source else ""
+            ids.append(excerpt(document.id or "") + place)
+        yield document
+    if count:
+        logger.warning(
+            f"Left out {count:,} document(s) with empty text, which {format} cannot hold "
+            f"(jsonl and parquet can): {', '.join(ids)}{', ...' * (count > len(ids))}"
+        )
+
+
 def encoded(documents: Iterable[Document], format: str, options: Options) -> Iterator[bytes]:
-    """The bytes of documents in any format but Parquet."""
+    """The bytes of documents in any format but Parquet, without the `header`."""
+    if format != "jsonl":
+        documents = _naming_empty(documents, format)
     if format == "conllu":
         documents = map(with_record_comments, documents)
     module, function = _WRITERS[format]
@@ -68,34 +116,73 @@ def write(
     *,
     confidence: bool = False,
     offsets: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """Write documents as UTF-8 to a file that appears only when complete. "-" is standard output.
 
-    `format` is conllu, trees, jsonl, parquet, pretty, text, lines or tokens; by default it follows
-    the extension. `confidence` adds the parser's confidences to conllu and pretty, and `offsets`
-    adds `TokenRange` to conllu; jsonl and parquet always hold both.
+    `format` is conllu, trees, jsonl, parquet, csv, tsv, pretty, text, lines or tokens; by default
+    it follows the extension. `confidence` adds the parser's confidences to conllu and pretty, and
+    `offsets` adds `TokenRange` to conllu; jsonl, parquet, csv and tsv always hold both.
+
+    Only `overwrite` allows replacing raw text, a part of a model or a write-protected file.
+    Documents may go back into the file that they came from, unless parsed or in another format.
     """
     format = output_format(path, format)
-    options = output_options(path, confidence, offsets)
+    checked = _checked(documents if isinstance(documents, Iterable) else [documents])
+    resaves = False
+    if not (overwrite or is_stream(path)) and identity(path):
+        checked = _sparing_source(checked, path, format)
+        first = list(islice(checked, 1))
+        resaves = any(_source_identity(document) == identity(path) for document in first)
+        checked = chain(first, checked)
+    with guarded(path, "write", overwrite=overwrite, resaves=resaves):
+        write_file(checked, path, format, output_options(path, confidence, offsets))
+
+
+def write_file(
+    documents: Iterable[Document], path: FilePath, format: str, options: Options
+) -> None:
+    """`write`, for a caller that has checked the output."""
+    documents = with_unique_ids(documents)
     try:
         with atomic_output(path) as file:
             if format == "parquet":
                 from arcspan.formats.parquet import write_parquet
 
-                write_parquet(_checked(documents), file)
+                write_parquet(documents, file)
                 return
-            for data in encoded(_checked(documents), format, options):
-                file.write(data)
+            opening = header(format)
+            for data in encoded(documents, format, options):
+                file.write(opening + data)  # so that a refused input prints nothing
+                opening = b""
                 if is_standard(path):
                     file.flush()
+            file.write(opening)
     except OSError as error:
         if error.filename != os.fspath(path):
             raise
         raise DataError(f"cannot be written: {error.strerror or error}", error.filename) from error
 
 
-def _checked(documents: Document | Iterable[Document]) -> Iterator[Document]:
-    for document in documents if isinstance(documents, Iterable) else [documents]:
+def _checked(documents: Iterable[Document]) -> Iterator[Document]:
+    for document in documents:
         if not isinstance(document, Document):
             raise UsageError(f"write takes documents, not {type(document).__name__} objects")
+        yield document
+
+
+def _source_identity(document: Document) -> tuple[int, int] | None:
+    source = "-" if document.source == source_name("-") else document.source
+    return identity(source) if source else None
+
+
+def _sparing_source(
+    documents: Iterable[Document], path: FilePath, format: str
+) -> Iterator[Document]:
+    """A file may be read, edited and saved again; a parse or another format would lose it."""
+    output = identity(path)
+    for document in documents:
+        changed = document.parsed or detect_format(document.source or "") not in (None, format)
+        if changed and _source_identity(document) == output:
+            raise refusal(path, "is an input, and would be lost")
         yield document

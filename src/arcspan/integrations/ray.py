@@ -13,7 +13,7 @@ from unittest import mock
 from arcspan.api import File, load_parser
 from arcspan.document import ArcspanError, Document
 from arcspan.extras import require
-from arcspan.formats.records import Layout, check_text_field, record_documents
+from arcspan.formats.records import Layout, find_text_field, record_documents
 from arcspan.runtime.folder import DEFAULT_MODEL
 from arcspan.runtime.request import Request
 
@@ -52,8 +52,8 @@ class ParserActor:
         from arcspan.formats.fields import RESERVED
         from arcspan.formats.tables import table_of
 
-        table, text_field = _as_table(batch), self._layout.text_field
-        check_text_field(table.column_names, text_field, "batch")
+        table = _as_table(batch)
+        text_field = find_text_field(table.column_names, self._layout.text_field, "batch")
         taken = [name for name in table.column_names if name in (*RESERVED, text_field)]
         documents: list[Document] = []
         origins: list[int] = []

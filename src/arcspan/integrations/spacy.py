@@ -17,6 +17,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
+from arcspan.formats.files import atomic_folder
 from arcspan.integrations.spacy_chunks import noun_chunks
 from arcspan.integrations.spacy_columns import annotate, cut_sentences, needs_sentences
 from arcspan.integrations.spacy_trees import NonConstituentException, add_extensions, store_trees
@@ -111,12 +112,12 @@ class Component:
         self._load()
         source, copy = Path(self._model), Path(path, "model").resolve()
         if source != copy:
-            shutil.rmtree(copy, ignore_errors=True)
             if source.is_absolute():
-                files = [file for file in source.iterdir() if file.is_file()]
-                copy.mkdir(parents=True)
-                for file in files:
-                    shutil.copyfile(file, copy / file.name)
+                with atomic_folder(copy) as fresh:
+                    for file in filter(Path.is_file, source.iterdir()):
+                        shutil.copyfile(file, fresh / file.name)
+            else:
+                shutil.rmtree(copy, ignore_errors=True)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Component:
         if (copy := Path(path, "model")).is_dir():

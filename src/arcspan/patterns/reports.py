@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from arcspan.document import DataError, Sentence, Tree, Word
@@ -10,12 +9,12 @@ from arcspan.document.sentence import space_follows
 from arcspan.document.tree import escape
 from arcspan.drawing.cells import neutralise
 from arcspan.formats.conllu_writer import format_sentence
-from arcspan.formats.output import Options, one_line
+from arcspan.formats.csv_writer import row
+from arcspan.formats.output import Options
 from arcspan.patterns.matches import Match
 
-FORMATS = ("text", "tsv", "trees", "conllu")
+FORMATS = ("text", "tsv", "csv", "trees", "conllu")
 CONTEXT_WORDS = 100  # on each side of a match, so that output is linear in a sentence's length
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
 def in_context(sentence: Sentence, start: int, end: int) -> tuple[str, str, str]:
@@ -55,22 +54,14 @@ def marked(matches: Iterable[Match], *, files: bool, colour: bool) -> Iterator[s
         yield f"{styled(place, '32')} {neutralise(before)}{own}{neutralise(after)}{names}\n"
 
 
-def _cell(text: str) -> str:
-    """A field that a spreadsheet shows as it is: no formula, and no unclosed quotation."""
-    text = neutralise(one_line(text))
-    if _FORMULA.match(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if '"' in text else text
-
-
 def label(node: Tree | Word) -> str:
     return node.label if isinstance(node, Tree) else node.upos or node.xpos or ""
 
 
-def table(matches: Iterable[Match], names: Sequence[str]) -> Iterator[str]:
+def table(matches: Iterable[Match], names: Sequence[str], format: str = "tsv") -> Iterator[str]:
     fixed = ["file", "sent_id", "start_char", "end_char", "label", "match", "sentence"]
     own = [f"{name}_node" if name in fixed else name for name in names]
-    yield "\t".join([*fixed[:-1], *own, fixed[-1]]) + "\n"
+    yield row([*fixed[:-1], *own, fixed[-1]], format)
     for match in matches:
         node, sentence = match.node, match.sentence
         short = len(sentence) <= CONTEXT_WORDS
@@ -83,7 +74,7 @@ def table(matches: Iterable[Match], names: Sequence[str]) -> Iterator[str]:
             *("" if named is None else named.text for named in match.named.values()),
             sentence.text if short else "".join(in_context(sentence, *match.span)),
         ]
-        yield "\t".join(map(_cell, fields)) + "\n"
+        yield row(fields, format)
 
 
 def subtrees(matches: Iterable[Match], constituents: bool) -> Iterator[str]:

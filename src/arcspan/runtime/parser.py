@@ -8,6 +8,8 @@ from dataclasses import replace
 from arcspan.document import Columns, DataError, Document, Sentence, UsageError, normalise
 from arcspan.document.ranking import gathered
 from arcspan.document.sentence import comment_key
+from arcspan.formats.identifiers import id_stem, sentence_id
+from arcspan.formats.records import refuse_table
 from arcspan.runtime.atoms import PARAGRAPH, gap_kind
 from arcspan.runtime.candidates import Candidates, Propose, settle
 from arcspan.runtime.kept import Kept
@@ -57,6 +59,7 @@ def blank(sentence: Sentence, source: str | None = None) -> Sentence:
         list(sentence.multiwords),
         offsets=list(sentence.offsets),
         line=sentence.line,
+        verbatim=sentence.verbatim,
     )
 
 
@@ -80,7 +83,7 @@ def _copy(given: Document, tags: Sequence[str], request: Request) -> tuple[Docum
             if kept[-1].brackets:
                 others = _OWN_COMMENTS - {"constituency"}
                 copy.comments = [x for x in whole.comments if comment_key(x) not in others]
-    document = replace(given, sentences=blanks, record=given.record.copy())
+    document = replace(given, sentences=blanks, record=given.record.copy(), parsed=True)
     if sum(map(len, blanks)) != sum(map(len, given.sentences)):
         gap = given.text[len(given.text.rstrip()) :]  # before the next part
         document.text = Document.from_sentences(blanks).text + gap
@@ -98,7 +101,7 @@ class _Headers:
         text, name = document.text, " ".join((document.id or "").split())
         if document.part == 0:
             self._count, self._gap = 0, ""
-        prefix = "# sent_id = " + (name.replace(" ", "_") + "-" if name else "")
+        stem = document.id_stem or id_stem(document.id)
         end = 0
         for sentence in document.sentences:
             start, comments = sentence.offsets[0], sentence.comments
@@ -112,7 +115,7 @@ class _Headers:
             end = sentence.offsets[-1] + len(form)
             self._count += 1
             spaced = " ".join(text[start:end].split())
-            comments += [f"{prefix}{self._count}", f"# text = {spaced}"]
+            comments += [f"# sent_id = {sentence_id(stem, self._count)}", f"# text = {spaced}"]
         self._gap = text[end:]
 
 
@@ -151,6 +154,7 @@ class Parser:
         """Parse many inputs lazily, in batches, and yield one document for each, in order."""
         if isinstance(texts, str | bytes | Document) or not isinstance(texts, Iterable):
             raise UsageError("pipe takes several inputs; call the parser itself on a single one")
+        refuse_table(texts)
         request = Request.of(keep, best)
         if request.best > 1 and self._propose is None:
             raise UsageError("this model gives only one parse of a sentence")

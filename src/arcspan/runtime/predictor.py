@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from arcspan.document import Document, UsageError
-from arcspan.formats.records import cost
+from arcspan.formats.records import cost, refuse_table
 from arcspan.formats.texts import read_texts
 from arcspan.runtime.model import Model
 
@@ -41,6 +41,7 @@ class Predictor(Model):
     def _pools(self, inputs: Iterable[Any]) -> Iterator[list[Any]]:
         if isinstance(inputs, str | bytes | os.PathLike) or not isinstance(inputs, Iterable):
             raise UsageError("pipe takes several inputs; call the model itself on a single one")
+        refuse_table(inputs)
         return (pool for pool, _ in self._gather((given, {}) for given in inputs))
 
     def _gather(

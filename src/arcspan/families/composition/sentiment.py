@@ -49,6 +49,7 @@ from arcspan.families.settings import (
 )
 from arcspan.formats import detect_format, read_sentences
 from arcspan.formats.names import source_name
+from arcspan.formats.texts import TEXT_FORMATS
 from arcspan.nn.compositions import Deep, NeuralTensor, Plain, TreeLSTM
 from arcspan.nn.dropout import Dropout
 from arcspan.runtime.arrays import Floats, Ints, by_length, number
@@ -224,12 +225,11 @@ class SentimentModel(stored.TreeModel):
         self, path: str, format: str | None, encoding: str | None, text_field: str
     ) -> Iterator[tuple[Any, dict[str, Any]]]:
         name = format or detect_format(path)
-        if name in (None, "lines", "text", "tokens", "jsonl"):
+        if name in (None, *TEXT_FORMATS):
             return super()._read(path, format, encoding, text_field)
         if name not in ("trees", "conllu"):
-            raise UsageError(
-                f"this model reads lines, jsonl, trees or conllu, and {source_name(path)} is {name}"
-            )
+            choices = "lines, jsonl, trees or conllu, or json, csv or tsv"
+            raise UsageError(f"this model reads {choices}, and {source_name(path)} is {name}")
         sentences = map(_as_given, read_sentences(path, format, encoding=encoding))
         return ((Document.from_sentences([each]), {"text": each.text}) for each in sentences)
 

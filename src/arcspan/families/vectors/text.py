@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 from collections.abc import Iterator
@@ -11,16 +10,15 @@ from typing import NamedTuple
 
 from arcspan.document import DataError, Document, normalise
 from arcspan.families.settings import Source, locate
-from arcspan.formats import INPUT_FORMATS, detect_format, read
+from arcspan.formats import detect_format, read
 from arcspan.formats.decoding import read_text
-from arcspan.formats.records import text_field_fixed
+from arcspan.formats.folders import data_files
+from arcspan.formats.names import refuse_foreign
+from arcspan.formats.records import RECORD_FORMATS, text_field_fixed
 
 MARK = "\0"  # stands between spaces where a context ends
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
-_NOTICE = re.compile(r"(?:licen[cs]e|copying|readme|notice)(?![a-z])", re.IGNORECASE)
 _LONGEST_RUN = 1 << 16  # characters without white space
-
-logger = logging.getLogger("arcspan")
 
 
 class Piece(NamedTuple):
@@ -33,19 +31,7 @@ def files_of(source: Source) -> list[str]:
     path = locate(source.path)
     if path != "-" and not os.path.exists(path):  # noqa: PTH110 (Path's can raise)
         raise DataError("no such file or folder", path)
-    if not Path(path).is_dir():
-        return [path]
-    found = [
-        file
-        for file in sorted(Path(path).rglob("*"))
-        if file.is_file() and not any(x.startswith(".") for x in file.relative_to(path).parts)
-    ]
-    kept = [f for f in found if detect_format(f) in INPUT_FORMATS and not _NOTICE.match(f.name)]
-    if not kept:
-        raise DataError("the folder holds no text files with a known extension, such as .txt", path)
-    if others := len(found) - len(kept):
-        logger.info(f"{path}: passed over {others} licence, README or unknown file(s).")
-    return list(map(str, kept))
+    return data_files(path, notices=False, text_field="text") if Path(path).is_dir() else [path]
 
 
 def _whole_runs(chunks: Iterator[str]) -> Iterator[str]:
@@ -68,8 +54,9 @@ def _documents(file: str, encoding: str | None) -> Iterator[Document]:
 
 def pieces(file: str, encoding: str | None, line_is_paragraph: bool) -> Iterator[Piece]:
     """A context ends at a blank line, and with each sentence of a file that marks sentences."""
+    refuse_foreign(file, "named *.txt, it is read as it is")
     format = detect_format(file)
-    if format in ("conllu", "trees", "jsonl"):
+    if format in ("conllu", "trees", *RECORD_FORMATS):
         for document in _documents(file, encoding):
             for sentence in map(normalise, document.sentences):
                 words = ("_".join(form.split()) for form in sentence.columns.form)

@@ -11,7 +11,8 @@ from arcspan.algorithms.ngrams import Trie
 from arcspan.document import DataError
 from arcspan.formats.arpa import END, read_arpa, write_arpa
 from arcspan.formats.decoding import EncodingError
-from arcspan.formats.names import FilePath, source_name
+from arcspan.formats.names import FilePath, check_output_name, source_name
+from arcspan.formats.protection import guarded
 from arcspan.runtime.arrays import Array, Ints
 from arcspan.runtime.folder import Manifest, ModelFolder
 from arcspan.runtime.language.model import LanguageModel
@@ -57,9 +58,11 @@ class NgramModel(LanguageModel):
     def _predict(self, state: Ints | None) -> Array:
         return self._trie.distribution(np.array([END]) if state is None else state)
 
-    def export(self, path: FilePath) -> None:
+    def export(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Save the model as an ARPA file, compressed if the name ends in `.gz` or the like."""
-        write_arpa(self.words, self._trie, path)
+        check_output_name(path, ("arpa", "text"))
+        with guarded(path, "lm export", overwrite=overwrite, others=[self.folder.path]):
+            write_arpa(self.words, self._trie, path)
 
 
 load = NgramModel

@@ -10,14 +10,23 @@ from arcspan.document import DataError
 from arcspan.formats.arpa import END_WORD, starts_like_arpa
 from arcspan.formats.decoding import check_encoding, read_text
 from arcspan.formats.limits import SENTENCE_CHARACTERS
-from arcspan.formats.names import FilePath, apparent_format, source_name
+from arcspan.formats.names import (
+    FilePath,
+    apparent_format,
+    detect_format,
+    refuse_foreign,
+    source_name,
+)
 
 _MARKERS = re.compile(r"(?<!\S)</?s>(?!\S)")
 _TREEBANK = "a treebank, and a language model needs plain text: use arcspan convert --to tokens"
+_TABLE = "a table, and a language model needs plain text: use arcspan convert --to text"
 _WRONG_KINDS = {
     "conllu": _TREEBANK,
     "trees": _TREEBANK,
     "jsonl": "JSON Lines, and a language model needs plain text",
+    "json": "JSON, and a language model needs plain text",
+    **dict.fromkeys(("csv", "tsv", "parquet"), _TABLE),
 }
 
 
@@ -49,8 +58,10 @@ def pieces_of(chunks: Iterable[str], source: str | None = None) -> Iterator[str]
 def read_pieces(path: FilePath, encoding: str | None = None) -> Iterator[str]:
     check_encoding(encoding)
     chunks, source = read_text(path, encoding), source_name(path)
-    first = next(chunks, "")
-    if kind := _WRONG_KINDS.get(apparent_format(first) or ""):
+    refuse_foreign(path, "named *.txt, it is read as it is")
+    named = _WRONG_KINDS.get(detect_format(path) or "")
+    first = "" if named else next(chunks, "")
+    if kind := named or _WRONG_KINDS.get(apparent_format(first) or ""):
         raise DataError(f"is {kind}", source)
     if starts_like_arpa(first):
         raise DataError("is an ARPA model, and this needs plain text", source)

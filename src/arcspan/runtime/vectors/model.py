@@ -15,6 +15,7 @@ from arcspan.document import DataError, UsageError
 from arcspan.extras import require
 from arcspan.formats.decoding import check_encoding
 from arcspan.formats.names import FilePath, source_name
+from arcspan.formats.protection import check_replaceable, guarded
 from arcspan.formats.vectors import Embeddings, read_vectors, write_vectors
 from arcspan.formats.word_lists import Pairs, read_test_set
 from arcspan.runtime.arrays import Floats, Ints
@@ -189,16 +190,20 @@ class Vectors(Model):
         top_k: int | None = None,
         pca: bool = False,
         seed: int = 0,
+        overwrite: bool = False,
     ) -> Figure:
         """Map the vectors in two dimensions, by t-SNE or `pca`, and save a .png, .svg or .pdf.
 
         It shows `words` with `top_k` neighbours of each, or else the `top_k` most frequent entries.
         """
+        if path is not None and not overwrite:
+            check_replaceable(path)
         return plot([self], path, words, top_k, pca, seed)
 
-    def export(self, path: FilePath, format: str | None = None) -> None:
+    def export(self, path: FilePath, format: str | None = None, *, overwrite: bool = False) -> None:
         """Write a file in the format `word2vec`, `binary` (the default for `.bin`) or `glove`."""
-        write_vectors(Embeddings(self.words, self.values), path, format)
+        with guarded(path, "vectors export", overwrite=overwrite):
+            write_vectors(Embeddings(self.words, self.values), path, format)
 
 
 def plot(

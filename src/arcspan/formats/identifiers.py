@@ -1,0 +1,113 @@
+"""The ids that arcspan gives sentences, `STEM-NUMBER`: valid in CoNLL-U, and unique in a file."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import TypeVar
+
+from arcspan.document import DataError, Document, Sentence
+
+Item = TypeVar("Item", Document, Document | DataError)
+
+_NUMBERED = re.compile(r"(?:(.+)-)?([1-9][0-9]{0,17})(?:-rank[0-9]+)?")
+_COMMENT = "# sent_id = "
+
+
+def id_stem(id: str | None) -> str:
+    """A document's id without what a `sent_id` may not hold: white space and slashes."""
+    return "_".join(unicodedata.normalize("NFC", id or "").replace("/", " ").split())
+
+
+def sentence_id(stem: str, number: int) -> str:
+    return f"{stem}-{number}" if stem else str(number)
+
+
+def own_id(sentence: Sentence) -> tuple[str, int] | None:
+    """The stem and the number of an id that arcspan gave; None for any other."""
+    match = None if sentence.verbatim else _NUMBERED.fullmatch(sentence.id or "")
+    return (match[1] or "", int(match[2])) if match else None
+
+
+def with_id(sentence: Sentence, id: str) -> Sentence:
+    """A copy with another id. Its alternatives keep their ranks."""
+    old, new = f"{_COMMENT}{sentence.id}", f"{_COMMENT}{id}"
+
+    def renamed(parse: Sentence) -> Sentence:
+        comments = [new + x.removeprefix(old) if x.startswith(old) else x for x in parse.comments]
+        return replace(parse, comments=comments)
+
+    return replace(renamed(sentence), alternatives=list(map(renamed, sentence.alternatives)))
+
+
+class _Stems:
+    """The stems that are taken. A temporary database spills to disk, so memory stays flat."""
+
+    def __init__(self) -> None:
+        self._taken = sqlite3.connect("", check_same_thread=False)
+        self._taken.execute("CREATE TABLE taken (stem BLOB PRIMARY KEY, uses INT) WITHOUT ROWID")
+
+    def claim(self, stem: str) -> str:
+        """The stem itself, and from its second use on `stem.2`, `stem.3` and so on."""
+        while True:
+            key = [stem.encode("utf-8", "surrogatepass")]
+            if self._taken.execute("INSERT OR IGNORE INTO taken VALUES (?, 1)", key).rowcount:
+                return stem
+            self._taken.execute("UPDATE taken SET uses = uses + 1 WHERE stem = ?", key)
+            (uses,) = self._taken.execute("SELECT uses FROM taken WHERE stem = ?", key).fetchone()
+            stem = f"{stem}.{uses}"
+
+    def close(self) -> None:
+        self._taken.close()
+
+
+class _Renamer:
+    """A stem that starts again at 1 gets a new name. Ids without a stem count on."""
+
+    def __init__(self, stems: _Stems) -> None:
+        self._stems = stems
+        self._old = self._new = ""
+        self._offset = self._highest = 0
+
+    def __call__(self, sentence: Sentence) -> Sentence:
+        if not (found := own_id(sentence)):
+            return sentence
+        stem, number = found
+        if not stem:
+            self._offset = self._highest if number == 1 else self._offset
+            self._highest = max(self._highest, number + self._offset)
+            return with_id(sentence, str(number + self._offset)) if self._offset else sentence
+        if number == 1 and (sentence.rank or 1) == 1:
+            self._old, self._new = stem, self._stems.claim(stem)
+        if stem == self._old != self._new:
+            return with_id(sentence, sentence_id(self._new, number))
+        return sentence
+
+
+def with_unique_ids(
+    items: Iterable[Item], prefix: str = "", rivals: tuple[str, ...] = ()
+) -> Iterator[Item]:
+    """Copies of the documents in which no id of arcspan's own repeats. Faults pass through.
+
+    Raw text gets the stem that its sentences will have. That starts with `prefix`, such as
+    `posts-`, but with none of the `rivals`, such as `posts-2-`, which belong to other sources.
+    """
+    with closing(_Stems()) as stems:
+        rename, stem = _Renamer(stems), ""
+        for item in items:
+            if not isinstance(item, Document):
+                yield item
+            elif item.segmentation == "words":
+                yield replace(item, sentences=list(map(rename, item.sentences)))
+            else:
+                if not item.part:
+                    stem = id_stem(item.id)
+                    stem = stem if stem.startswith(prefix) else prefix + stem
+                    if prefix and f"{stem}-".startswith(rivals):
+                        stem = f"{prefix[:-1]}:{stem.removeprefix(prefix)}"
+                    stem = stems.claim(stem)
+                yield replace(item, id_stem=stem)
