@@ -113,7 +113,7 @@ CHANGES = [
     ("nsubj SpaceAfter=No", "nsubj", "missing-spaceafter", 8, "'cats' lacks SpaceAfter=No"),
     ("_ SpaceAfter=No", "_", "missing-spaceafter", 4, "lacks SpaceAfter=No"),
     ("2:nsubj", "2:nsubj SpaceAfter=No", "text-form-mismatch", 3, "a space follows it"),
-    ("2:nsubj", "2:nsubj SpaceAfter=Yes", "spaceafter-value", 3, "can only be No"),
+    ("2:nsubj", "2:nsubj SpaceAfter=no", "spaceafter-value", 3, "is not SpaceAfter=No"),
     ("2:conj", "2:conj SpaceAfter=No", "spaceafter-empty-node", 9, "5.1 is not a token"),
     ("2:advmod", "2:advmod SpaceAfter=No", "spaceafter-mwt-node", 6, "3 is not a token"),
     ("= a", "= a\n# sent_id = b", "multiple-sent-id", 2, "second sent_id"),

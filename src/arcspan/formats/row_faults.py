@@ -18,6 +18,7 @@ from arcspan.formats.values import excerpt
 
 Fault = tuple[int, str]  # the number of lines below the sentence's first, and the cause
 _FEATURES = re.compile(r"[^\s=|]++=[^\s=|]++(?:\|[^\s=|]++=[^\s=|]++)*+")
+_SPACE_AFTER = ("SpaceAfter=No", "SpaceAfter=Yes")  # some treebanks spell out the default
 
 
 class _Row(NamedTuple):
@@ -93,8 +94,8 @@ def _field_faults(row: _Row) -> Iterator[str]:
             if (name, row.fields[name]) != ("FEATS", "Typo=Yes"):
                 yield f"the multiword token {row.id} has a {name}, which belongs to its words"
     for item in row.fields.get("MISC", "").split("|"):
-        if item.startswith("SpaceAfter=") and item != "SpaceAfter=No":
-            yield f"MISC holds {excerpt(item)}, but SpaceAfter can only be No"
+        if item.startswith("SpaceAfter=") and item not in _SPACE_AFTER:
+            yield f"MISC holds {excerpt(item)}, which is not SpaceAfter=No"
         elif item == "SpaceAfter=No" and not row.is_token:
             yield f"{row.id} is not a token of the text, so it cannot have SpaceAfter=No"
 
