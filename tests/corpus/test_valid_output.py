@@ -19,6 +19,7 @@ import arcspan
 AWKWARD = [
     *("Owls", "hunt", "didn't", "cafe\u0301", "\u1112\u1161\u11ab", "a=b|c", "👩\u200d🍳", "\n\n"),
     *'._#|=()"😀雨\u212b\u0301\u200b\ufeff\u00ad\u202e\x07\x1c\x85\xa0\u2003\u2028\u2029\t\r\f\n',
+    *"\0\ufffd",
     *" " * 12,
 ]
 

@@ -64,6 +64,8 @@ def test_any_cell_that_the_csv_module_writes_comes_back(saved, texts, delimiter)
         ),
         ("a.tsv", 'n\ttext\n1\t"Go\n2\tnow"\n3\t"No," I said', ['"Go', 'now"', '"No," I said']),
         ("a.csv", 'n, text\n1, "Owls, bats"', ["Owls, bats"]),
+        ("a.csv", 'text,"long\nname"\nOwls,1', ["Owls"]),
+        ("a.csv", 'n;"long\nname";text;a;b\n1;2;Owls;;', ["Owls"]),
         ("a.csv", "\n\n", []),
         ("a.json", '["Owls", "Bats"]', ["Owls", "Bats"]),
         ("a.json", '{"text": "Owls"}\n{\n"Text": "Bats"}', ["Owls", "Bats"]),

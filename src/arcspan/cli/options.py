@@ -155,11 +155,11 @@ def file_ids(files: Sequence[str]) -> list[str | None]:
 def _folder_files(
     folder: str, format: str | None, output: str, text_field: str | None
 ) -> list[str]:
-    if is_standard(output):
-        return data_files(folder, format, text_field=text_field)
-    if os.path.realpath(output) == os.path.realpath(folder):
+    written = None if is_standard(output) else output
+    if written and os.path.realpath(written) == os.path.realpath(folder):
         raise UsageError(
             f"{output} is both an input and the output, so the next run would take the results for "
             f"input; name another folder, such as {Path(output, 'parsed')}{os.sep}"
         )
-    return data_files(folder, format, output=output, text_field=text_field)
+    remedy = "; --from includes them"
+    return data_files(folder, format, output=written, text_field=text_field, remedy=remedy)

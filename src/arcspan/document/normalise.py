@@ -60,4 +60,10 @@ def normalise(sentence: Sentence) -> Sentence:
         return replace(sentence, brackets=new)
     columns = Columns.of([f for f, keep in zip(sentence.columns.form, kept, strict=True) if keep])
     columns.xpos = list(tags)
-    return Sentence(columns, list(sentence.comments), brackets=new, line=sentence.line)
+    return Sentence(
+        columns,
+        list(sentence.comments),
+        brackets=new,
+        line=sentence.line,
+        verbatim=sentence.verbatim,
+    )

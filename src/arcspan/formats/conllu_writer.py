@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
@@ -15,7 +14,7 @@ from arcspan.document.ranking import repeated
 from arcspan.document.sentence import comment_key
 from arcspan.formats.conllu_reader import TREE_CONFIDENCE_KEY, TREE_KEY, stated_brackets
 from arcspan.formats.identifiers import own_id
-from arcspan.formats.output import Options, one_field, sentences_to_write
+from arcspan.formats.output import Options, one_field, sentences_to_write, valid_in_conllu
 
 logger = logging.getLogger("arcspan")
 _LINE_END = re.compile(r"[\r\n]")
@@ -37,10 +36,10 @@ def write_conllu(documents: Iterable[Document], options: Options) -> Iterator[st
 def format_sentence(sentence: Sentence, options: Options, start_char: int = 0) -> str:
     """A sentence's lines with the blank line after them; "" if it has no words.
 
-    CoNLL-U must be in Unicode's NFC, so a sentence that was found in raw text is composed.
+    Only a sentence that was found in raw text is respelt to suit the validator.
     """
     block = _block(sentence, options, start_char)
-    return block if block.isascii() or not own_id(sentence) else unicodedata.normalize("NFC", block)
+    return valid_in_conllu(block) if own_id(sentence) else block
 
 
 def _block(sentence: Sentence, options: Options, start_char: int) -> str:

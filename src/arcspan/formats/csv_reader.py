@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ Line = tuple[int, str]
 
 
 class _Header(NamedTuple):
-    line: int
+    line: int  # its last
     delimiter: str
     cells: list[str]
 
@@ -36,8 +37,14 @@ def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True))
+def _first_rows(lines: list[Line], delimiter: str) -> dict[int, list[str]]:
+    """Each row by the number of its last line. A header's cell may hold a line break too."""
+    texts = (text[:_LONGEST_HEADER] + "\n" for _, text in lines)
+    reader, rows = csv.reader(texts, delimiter=delimiter, skipinitialspace=True), {}
+    with suppress(csv.Error):  # a cell that is too long for a header
+        for cells in reader:
+            rows[reader.line_num] = cells
+    return rows
 
 
 def _is_title(above: list[list[str]], header: list[str]) -> bool:
@@ -49,12 +56,14 @@ def _is_title(above: list[list[str]], header: list[str]) -> bool:
 def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | None:
     """None if all lines are blank. Errors carry no place."""
     wanted, found = text_field.strip().casefold(), []
-    tables = {each: [_cells(line, each) for _, line in lines] for each in _DELIMITERS[format]}
-    for delimiter, rows in tables.items():
-        for index, cells in enumerate(rows):
+    tables = {}
+    for delimiter in _DELIMITERS[format]:
+        numbered = _first_rows(lines, delimiter)
+        tables[delimiter] = rows = list(numbered.values())
+        for index, (line, cells) in enumerate(numbered.items()):
             named = any(cell.strip().casefold() == wanted for cell in cells)
             if named and _is_title(rows[:index], cells):
-                found.append(_Header(lines[index][0], delimiter, cells))
+                found.append(_Header(line, delimiter, cells))
     if found:  # a title may be the column's name alone
         return min(found, key=lambda header: (_filled(header.cells) == 1, header.line))
     if not all(any(map(_filled, rows)) for rows in tables.values()):
@@ -71,7 +80,10 @@ def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | N
 
 def _names(cells: list[str], text_field: str) -> list[str]:
     """A name of its own for each column."""
-    names = [cell.strip() or f"column {number}" for number, cell in enumerate(cells, 1)]
+    names = [
+        cell.strip().replace("\n", " ") or f"column {number}"
+        for number, cell in enumerate(cells, 1)
+    ]
     if names[: len(WORD_HEADER)] == list(WORD_HEADER):
         raise DataError("is a table of words, which is not read back; keep parses as CoNLL-U")
     text = field_named(names, text_field)

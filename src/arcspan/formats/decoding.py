@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from xopen import xopen
-
 from arcspan.document import DataError, UsageError
 from arcspan.formats.files import is_stream
 from arcspan.formats.names import FilePath, compression, is_standard, source_name
@@ -50,6 +48,8 @@ class Meter:
 
 def read_blocks(path: FilePath, meter: Meter | None = None) -> Iterator[bytes]:
     """A file's bytes, unpacked if its name or its first bytes say that it is compressed."""
+    from xopen import xopen
+
     source, meter, streamed = source_name(path), meter or Meter(), is_stream(path)
     try:
         with ExitStack() as stack:

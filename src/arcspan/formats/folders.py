@@ -65,37 +65,40 @@ def data_files(
     *,
     output: str | None = None,
     notices: bool = True,
+    remedy: str = "",
     text_field: str | None = None,
 ) -> list[str]:
     """The files below a folder whose extension names a format; all of them if `format` is given.
 
     A README or a licence is left out unless `notices` is true and the folder holds no treebank.
-    Beside files of other formats, so is CSV, TSV or JSON without the `text_field`.
+    Beside files of other formats, so is CSV, TSV or JSON without the `text_field`. The messages
+    about such files end with `remedy`.
     """
     files = found = walk(folder, without=output)
     if not format:
         formats = set(map(detect_format, found)).intersection(INPUT_FORMATS)
-        notices = notices and formats.isdisjoint(("conllu", "trees"))
+        with_notices = notices and formats.isdisjoint(("conllu", "trees"))
         mixed = not formats.issubset(_GENERAL_FORMATS)
 
         def wanted(name: str) -> bool:
             kind = detect_format(name)
             if kind == "text":
-                return notices or not _NOTICE.match(Path(name).name)
+                return with_notices or not _NOTICE.match(Path(name).name)
             if kind in _GENERAL_FORMATS and mixed and text_field:
                 return not _lacks_text(name, text_field)
             return kind in INPUT_FORMATS or os.path.isdir(name)  # noqa: PTH112 (Path's can raise)
 
         files = list(filter(wanted, found))
     if not files:
-        hint = " with a known extension, such as .txt" if found else ""
+        hint = f" with a known extension, such as .txt{remedy}" if found else ""
         raise DataError(f"the folder holds no files{hint}", folder)
     written = output and os.path.realpath(output)
     if others := [x for x in set(found).difference(files) if os.path.realpath(x) != written]:
         logger.warning(
-            "%s: passed over %d file(s) with an unknown extension or without data, such as %s.",
+            "%s: passed over %d file(s) with an unknown extension or without data, such as %s%s.",
             folder,
             len(others),
             os.path.relpath(min(others), folder),
+            remedy,
         )
     return files

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import sqlite3
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import TypeVar
 
 from arcspan.document import DataError, Document, Sentence
+from arcspan.formats.output import valid_in_conllu
 
 Item = TypeVar("Item", Document, Document | DataError)
 
@@ -20,7 +20,7 @@ _COMMENT = "# sent_id = "
 
 def id_stem(id: str | None) -> str:
     """A document's id without what a `sent_id` may not hold: white space and slashes."""
-    return "_".join(unicodedata.normalize("NFC", id or "").replace("/", " ").split())
+    return "_".join(valid_in_conllu(id or "").replace("/", " ").split())
 
 
 def sentence_id(stem: str, number: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from arcspan.document import DataError, Document, Sentence
 _BREAKS = re.compile("[\t-\r\x1c-\x1e\x85\u2028\u2029]")
 _SEPARATORS = re.compile("[\t\n\r]")
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+_UNDECODED = re.compile("[\0\ud800-\udfff\ufffd]")
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -33,6 +35,16 @@ def one_line(text: str) -> str:
 def one_field(text: str) -> str:
     """Replace only what would end a CoNLL-U column, so that one read from a file is unchanged."""
     return _SEPARATORS.sub(" ", text)
+
+
+def valid_in_conllu(text: str) -> str:
+    """Composed (NFC), and with `?` for U+FFFD and for what `encode` would turn into it.
+
+    The Universal Dependencies validator rejects other text.
+    """
+    if text.isascii() and "\0" not in text:
+        return text
+    return unicodedata.normalize("NFC", _UNDECODED.sub("?", text))
 
 
 def encode(text: str, *, terminal: bool = False) -> bytes:
