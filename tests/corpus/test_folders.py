@@ -230,10 +230,11 @@ def test_a_fault_in_the_only_file_is_an_error_and_keeps_the_old_output(parse, sm
     assert err.startswith("Error: in.txt, line ")
 
 
-def test_an_input_is_not_replaced_by_a_parse_that_lacks_some_of_it(parse):
+@pytest.mark.parametrize("output", ["in/x.jsonl", "in/ --to jsonl"])
+def test_an_input_is_not_replaced_by_a_parse_that_lacks_some_of_it(output, parse):
     text = json_lines(records(2)) + "{oops\n"
     save({"in/x.jsonl": text})
-    status, _, err = parse("in/x.jsonl -o in/x.jsonl --overwrite")
+    status, _, err = parse(f"in/x.jsonl -o {output} --overwrite")
     assert (status, tree("in")) == (1, {"x.jsonl": text.encode()})
     assert "is left as it was" in err
 

@@ -202,7 +202,7 @@ def _on_ray(
     for source in sources:
         if source.text is not None or source.streamed or not reader.has_records(source):
             raise UsageError(
-                f"--ray reads files of records, such as Parquet or JSON Lines, and "
+                f"--ray reads files of Parquet or JSON Lines, or other records, and "
                 f"{source_name(source.name)} is not one; `arcspan convert` makes them"
             )
     check_empty(output, resume)

@@ -18,10 +18,11 @@ from arcspan.corpus.journal import (
     Settings,
     Step,
 )
-from arcspan.corpus.outputs import Output
+from arcspan.corpus.outputs import SKIPPED_INPUT, Output
 from arcspan.corpus.report import Tally
 from arcspan.corpus.sources import Source
 from arcspan.corpus.units import Piece
+from arcspan.document import DataError
 from arcspan.formats.names import compression
 from arcspan.formats.protection import check_replaceable, identity, refusal
 
@@ -128,6 +129,12 @@ class FolderOutput(Output):
             entry = Entry(piece.target, piece.digest, None, self.mark.before)
             if not entry.tally.only_skipped:
                 self._check(piece.target)  # it may have changed during the run
+                if (
+                    entry.tally.skipped
+                    and draft.path.exists()
+                    and identity(draft.path) in self._inputs
+                ):
+                    raise DataError(SKIPPED_INPUT, str(self._folder / piece.target))
                 entry.size = (
                     draft.stage(self.mark.size) if whole is None else draft.stage_whole(whole)
                 )

@@ -29,6 +29,8 @@ from arcspan.corpus.units import Piece, Position
 from arcspan.document import DataError, UsageError
 from arcspan.formats.files import beside, open_output
 
+SKIPPED_INPUT = "is left as it was, since what was skipped would be lost"
+
 
 class Output(ABC):
     """`mark` follows what is written. Opening an output may move it on to where a run stopped."""
@@ -148,7 +150,7 @@ class FileOutput(Output):
         tally = self.mark.before
         if tally.skipped and not self._done and self._replaces_input():
             self.forget()
-            raise DataError("is left as it was, since what was skipped would be lost", self.name)
+            raise DataError(SKIPPED_INPUT, self.name)
         if not self._done and not tally.only_skipped:
             entry = Entry("", self.mark.digest, self._draft.stage(self.mark.size), tally)
             self.journal.add(Step(done=[entry]))
