@@ -36,9 +36,10 @@ STAGES: dict[str, list[tuple[Any, str]]] = {
         (recurrent.RecurrentEncoder, "_encode"),
         (transformer.TransformerEncoder, "_encode"),
     ],
-    "Tags": [(decoding.Tagger, "__call__")],
-    "Arcs": [(decoding.ArcDecoder, "__call__")],
-    "Spans": [(decoding.SpanDecoder, "__call__")],
+    "Tags": [(annotator.Tagger, "__call__")],
+    "Arcs": [(decoding.ArcDecoder, "vectors"), (decoding.ArcDecoder, "choose")],
+    "Spans": [(decoding.SpanDecoder, name) for name in ("edges", "choose", "phrases")],
+    "Rules and agreement": [(annotator.JointDecoder, "__call__")],
     "Lemmas, confidences and columns": [(annotator.Annotator, "annotate")],
 }
 WHOLE = ("Tokenizer's network", "Second opinion on sentence ends")

@@ -1,7 +1,7 @@
 """The K best trees, their normalisers and grafting, against enumeration."""
 
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 import numpy as np
 import pytest
@@ -50,7 +50,7 @@ def test_dependency_trees_come_in_the_order_of_enumeration(kind, forbidden):
         mask[words, trees[random.integers(len(trees))]] = False
         scores[mask] = -np.inf
         totals = np.sort(scores[words, trees].sum(axis=1, dtype=np.float64))[::-1]
-        found = kbest_arcs.best_trees(scores, 70)
+        found = list(islice(kbest_arcs.ranked_trees(scores), 70))
         assert [total for total, _ in found] == pytest.approx(totals[totals > -np.inf][:70])
         assert all(is_tree(heads) for _, heads in found)
         assert [scores[words, x].sum(dtype=np.float64) for _, x in found] == [x for x, _ in found]

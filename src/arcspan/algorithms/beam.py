@@ -16,6 +16,7 @@ import numpy as np
 
 from arcspan.algorithms.compiled import compiled
 from arcspan.algorithms.constraints import charge
+from arcspan.algorithms.rule_costs import Costs, faults, note_arc, rule_cost
 from arcspan.algorithms.transitions import (
     ACTION,
     B0,
@@ -58,6 +59,7 @@ class Search(NamedTuple):
     scores: Array  # of each action, and then a bonus that is added to their log probabilities
     choices: Array  # for each rank of the beam in the making: a state and an action
     given: tuple[Array, Array] | None = None  # arcs to keep, as `constraints.charge` takes them
+    costs: Costs | None = None  # of the actions that go against a rule
 
     @classmethod
     def of(
@@ -117,6 +119,7 @@ def advance(search: Search, step: int) -> None:
     """Keep the best continuations of the frontier. Of equal ones, the earlier wins."""
     width, states, totals = search.width, search.states, search.totals
     scores, atoms, choices, row = search.scores, search.atoms, search.choices, 0
+    costs, lefts, greedy = search.costs, search.lefts, width == 1 and search.given is None
     for sentence in range(len(search.taken)):
         if search.taken[sentence] <= step:
             continue
@@ -136,13 +139,21 @@ def advance(search: Search, step: int) -> None:
                     if scores[row, action] > top - _NEGLIGIBLE:
                         mass += np.exp(scores[row, action] - top)
                 total += scores[row, search.actions] - top - np.log(mass)
-            if width == 1 and search.given is None:
+            floor = top if greedy else -np.inf  # an action that scores less cannot be kept
+            rules, early = faults(costs, states, state, best, lefts) if best else (0, False)
+            if rules or early:
+                floor -= rule_cost(costs, states, state, best, lefts)
+            elif greedy:
                 low, high = best, best + 1
             for action in range(low, high):
                 score = total + scores[row, action]
-                if size == width and score <= totals[first + width - 1]:
+                if scores[row, action] < floor or (
+                    size == width and score <= totals[first + width - 1]
+                ):
                     continue
-                score -= charge(search.given, states, state, action, search.lefts)
+                score -= charge(search.given, states, state, action, lefts)
+                if action != SHIFT and (action != best or rules or early):
+                    score -= rule_cost(costs, states, state, action, lefts)
                 if size < width or score > totals[first + width - 1]:
                     size = min(size + 1, width)
                     rank = size - 1
@@ -156,7 +167,9 @@ def advance(search: Search, step: int) -> None:
         search.sizes[sentence] = size
         for rank in range(size):
             state, action = choices[rank, 0], choices[rank, 1]
-            apply(states, state, action, search.lefts, first + rank)
+            apply(states, state, action, lefts, first + rank)
+            if action != SHIFT:
+                note_arc(costs, states, state, action, lefts, first + rank)
             if (
                 len(search.gold)
                 and state == search.on_gold[sentence]

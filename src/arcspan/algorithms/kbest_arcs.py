@@ -8,6 +8,7 @@ at index 0. Minus infinity forbids an arc; the other scores must be small beside
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterator
 from itertools import count as counter
 
 import numpy as np
@@ -99,8 +100,8 @@ def best_tree(scores: Scores) -> Heads:
     return max_spanning_tree(np.maximum(scores, np.float32(-_HEAVY)))
 
 
-def best_trees(scores: Scores, count: int) -> list[tuple[float, Heads]]:
-    """Up to `count` trees, best first, each with the sum of its arcs. One tree must be allowed."""
+def ranked_trees(scores: Scores) -> Iterator[tuple[float, Heads]]:
+    """All trees, best first, each with the sum of its arcs. One tree must be allowed."""
     words, order = np.arange(1, len(scores)), counter()
     found: list[tuple[float, Heads]] = []
     # Each entry is a set of trees whose best is found already; it is keyed by its second best.
@@ -120,16 +121,16 @@ def best_trees(scores: Scores, count: int) -> list[tuple[float, Heads]]:
             heapq.heappush(queue, (loss - total, next(order), rank, word, rules))
 
     add([])
-    if count > 1:
-        offer(0, [])
-    while queue and len(found) < count:
+    yield found[-1]
+    offer(0, [])
+    while queue:
         _, _, rank, word, rules = heapq.heappop(queue)
         head = int(found[rank][1][word - 1])
         without = [*rules, (word, head, False)]
         add(without)
+        yield found[-1]
         offer(rank, [*rules, (word, head, True)])
         offer(len(found) - 1, without)
-    return found
 
 
 def log_total(scores: Scores) -> float:

@@ -31,6 +31,7 @@ SHIFT = 0
 # that attached them. Each pair of columns is left, then right.
 BELOW, PREVIOUS, ACTION, NEXT, END, TOP = range(6)
 _CHILDREN, _LABELS, _VALENCY, _LABEL_SET, FIELDS = 6, 12, 18, 20, 22
+RIGHTMOST, RIGHTMOST_ACTION = _CHILDREN + 1, _LABELS + 1
 
 # A state's atoms: 18 words, 12 labels, then valencies and label sets. A label is 0 where none is.
 _KEPT = ("l", "r", "l2", "r2", "ll", "rr")

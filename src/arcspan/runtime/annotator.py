@@ -14,20 +14,22 @@ from arcspan.runtime.arrays import Array, Batch, Floats, Ints, Sequences, bounds
 from arcspan.runtime.candidates import Candidates
 from arcspan.runtime.confidence import Calibration, confidences, evidence, log_odds
 from arcspan.runtime.decoding import ArcDecoder, Arcs, Phrases, SpanDecoder
+from arcspan.runtime.joint import Decoded, Given, JointDecoder
 from arcspan.runtime.kept import Kept
 from arcspan.runtime.labels import TAG_COLUMNS, Labels
 from arcspan.runtime.lexicon import Entries, Lexicon
 from arcspan.runtime.pieces import GROUP_WORDS, fill_columns, groups, in_pieces, join_pieces
 from arcspan.runtime.products import Rows
-from arcspan.runtime.proposals import constituency_trees, dependency_trees
-from arcspan.runtime.tagging import Tagger
+from arcspan.runtime.proposals import Best, constituency_trees, dependency_trees
+from arcspan.runtime.rules import spaced
+from arcspan.runtime.tagging import COMBINED, Tagger
 from arcspan.runtime.threads import in_threads
 from arcspan.runtime.tokenizer import Doubts, Review
 from arcspan.runtime.weights import Weights
 
 T = TypeVar("T")
 Job = tuple[Batch, Callable[[], Floats]]  # a batch, and the way to its words' states
-Decoded = tuple[dict[str, Ints], Any, Any]  # a batch's tags, arcs and phrases
+Values = dict[str, list[str | None]]  # by column, each word's kept tag, or None
 Encoder = Callable[[Sequences], Iterable[Job]]
 
 
@@ -36,6 +38,11 @@ class Evidence(NamedTuple):
 
     arcs: Array | None
     phrases: Array | None
+
+
+def _joined_arcs(results: Sequence[Decoded], order: Ints) -> Arcs:
+    parts = zip(*(each.arcs for each in results if each.arcs), strict=True)
+    return Arcs(*(np.concatenate(part)[order] for part in parts))
 
 
 class Annotator:
@@ -50,8 +57,9 @@ class Annotator:
         lexicon: Entries,
         threads: int = 1,
     ) -> None:
-        self._encoder = encoder
-        self._labels = labels
+        self.encoder = encoder
+        self._weights = weights
+        self.labels = labels
         self._calibration = calibration
         self._lexicon = Lexicon(lexicon)
         self._threads = threads
@@ -59,6 +67,13 @@ class Annotator:
         self._tagger = Tagger(weights, labels, lexicon.keys())
         self._arcs = ArcDecoder(weights, labels) if labels.deprel else None
         self._spans = SpanDecoder(weights, labels) if labels.phrases else None
+        self._joint = None
+        if self._arcs and (decoding := calibration.decoding):
+            self._joint = JointDecoder(self._tagger, self._arcs, self._spans, labels, decoding)
+
+    def variant(self, encoder: Encoder, calibration: Calibration) -> Annotator:
+        """The same heads with other weights for decoding, for training to try."""
+        return Annotator(encoder, self._weights, self.labels, calibration, {}, self._threads)
 
     def __call__(self, sentences: Sequence[Sentence]) -> None:
         """Annotate sentences in place. Each has at least one word and no annotation."""
@@ -67,7 +82,7 @@ class Annotator:
 
     def _run(self, sequences: Sequences, work: Callable[[Job], T]) -> tuple[list[T], Ints]:
         """Do `work` on every batch; also return where each word is in the results, joined."""
-        jobs = list(self._encoder(sequences))
+        jobs = list(self.encoder(sequences))
         results = in_threads(work, jobs, self._threads)
         order = np.empty(len(sequences.ids), np.int64)
         order[np.concatenate([batch.rows for batch, _ in jobs])] = np.arange(len(order))
@@ -102,8 +117,32 @@ class Annotator:
 
     def annotate(self, sentences: Sequence[Sentence]) -> Evidence:
         pieces, bounds = in_pieces(sentences)
-        results, order = self._run(pieces, lambda job: self._decode(job[0], job[1]()))
+        given = self._given(sentences, pieces, bounds, {}, ())
+        results, order = self._run(pieces, lambda job: self._decode(job[0], job[1](), given))
         return self._fill(sentences, pieces, bounds, results, order, {})
+
+    def _given(
+        self,
+        sentences: Sequence[Sentence],
+        pieces: Sequences,
+        bounds: Ints,
+        values: Values,
+        kept: Sequence[Kept],
+    ) -> Given:
+        """What the decoders must go by. A plain parse has no `values` and no `kept`."""
+        tags, unknown, arcs = self._tagger.number(values), {}, {}
+        for name, column in values.items():
+            for word in (
+                np.flatnonzero(tags[name] < 0).tolist() if name in tags else range(len(column))
+            ):
+                if column[word] is not None:
+                    unknown[word] = values["upos"][word], values["feats"][word]
+        owners = np.searchsorted(bounds, pieces.bounds[:-1], "right") - 1
+        starts = pieces.bounds[:-1] - bounds[owners]
+        if bound := {index for index, each in enumerate(kept) if each.has_arcs}:
+            places = enumerate(zip(owners.tolist(), starts.tolist(), strict=True))
+            arcs = {piece: (kept[x], start) for piece, (x, start) in places if x in bound}
+        return Given(tags, spaced([s.columns for s in sentences]), starts > 0, unknown, arcs)
 
     def propose(self, sentences: list[Sentence], kept: list[Kept], best: int) -> list[Candidates]:
         """Annotate sentences around their kept tags, and search on where more is asked."""
@@ -116,33 +155,38 @@ class Annotator:
         self, sentences: list[Sentence], kept: list[Kept], best: int
     ) -> Iterator[Candidates]:
         pieces, bounds = in_pieces(sentences)
-        given = {
-            name: [value for each in kept for value in getattr(each.columns, name)]
-            for name in ("upos", "xpos", "feats")
-        }
-        numbers = self._tagger.number(given)
+        values = {x: [y for each in kept for y in getattr(each.columns, x)] for x in COMBINED}
+        given = self._given(sentences, pieces, bounds, values, kept)
 
         def work(job: Job) -> tuple[Floats, Decoded]:
-            batch, states = job[0], job[1]()
-            own = {name: ids[batch.rows] for name, ids in numbers.items()}
-            return states, self._decode(batch, states, own)
+            states = job[1]()
+            return states, self._decode(job[0], states, given)
 
         results, order = self._run(pieces, work)
-        self._fill(sentences, pieces, bounds, [decoded for _, decoded in results], order, given)
+        decoded = [each for _, each in results]
+        self._fill(sentences, pieces, bounds, decoded, order, values)
         states = np.concatenate([states for states, _ in results])
+        chosen = _joined_arcs(decoded, order) if self._joint else None
         firsts = np.searchsorted(pieces.bounds, bounds).tolist()
         for sentence, own, (first, last) in zip(sentences, kept, pairwise(firsts), strict=True):
             cuts = pieces.bounds[first : last + 1]
-            words = states[order[cuts[0] : cuts[-1]]], (cuts - cuts[0]).tolist()
+            rows, plain = slice(cuts[0], cuts[-1]), None
+            words = states[order[rows]], (cuts - cuts[0]).tolist()
+            if self._joint and chosen and (best > 1 or own.has_arcs):
+                tags = zip(sentence.columns.upos, sentence.columns.feats, strict=True)
+                rules = self._joint.rules.of_tags(tags) & given.spaced[rows]
+                plain = Best(self._joint, chosen.heads[rows], chosen.labels[rows], rules)
             found = Candidates()
             if self._arcs and (best > 1 or own.has_arcs):
-                arcs = dependency_trees(self._arcs, self._calibration.arcs, *words, own, best)
+                arcs = dependency_trees(
+                    self._arcs, self._calibration.arcs, *words, own, best, plain
+                )
                 if not own.has_arcs:  # the same tree, with confidences that are rounded alike
                     arcs[0] = arcs[0]._replace(confidences=sentence.confidences)
                 found = Candidates(arcs)
             if self._spans and sentence.brackets and best > 1 and not own.brackets:
                 weights, tree = self._calibration.phrases, sentence.brackets
-                phrases = constituency_trees(self._spans, weights, *words, tree, best)
+                phrases = constituency_trees(self._spans, weights, *words, tree, best, plain)
                 found = Candidates(found.dependencies, phrases)
             yield found
 
@@ -153,7 +197,7 @@ class Annotator:
         bounds: Ints,
         results: list[Decoded],
         order: Ints,
-        given: dict[str, list[str | None]],
+        given: Values,
     ) -> Evidence:
         columns: dict[str, list[Any]] = {}
         for name, values in self._tags.items():
@@ -167,35 +211,38 @@ class Annotator:
             columns["lemma"] = list(map(self._lexicon.lemma, forms, columns["lemma"], *tags))
         arc_rows = phrase_rows = None
         if self._arcs:
-            parts = zip(*(arcs for _, arcs, _ in results), strict=True)
-            arcs = Arcs(*(np.concatenate(part)[order] for part in parts))
+            arcs = _joined_arcs(results, order)
             columns["head"], columns["deprel"], arc_rows = self._join(arcs, pieces.bounds, bounds)
+            if self._joint and "lemma" in columns:
+                self._joint.rules.drop_lemmas(columns["lemma"], columns["deprel"])
             sure = confidences(arc_rows, self._calibration.arcs)
             for sentence, (start, end) in zip(sentences, pairwise(bounds.tolist()), strict=True):
                 sentence.confidences = sure[start:end]
         fill_columns(sentences, bounds, columns)
         if self._spans:
-            parts = zip(*(phrases for _, _, phrases in results), strict=True)
+            parts = zip(*(each.phrases for each in results if each.phrases), strict=True)
             phrases = Phrases(*map(np.concatenate, parts))
             phrase_rows = self._bracket(sentences, phrases, pieces.bounds, bounds)
         return Evidence(arc_rows, phrase_rows)
 
-    def _decode(
-        self, batch: Batch, encoded: Floats, kept: dict[str, Ints] | None = None
-    ) -> Decoded:
-        states = Rows.of(encoded)
-        return (
-            self._tagger(states, kept),
-            self._arcs and self._arcs(states, batch),
-            self._spans and self._spans(states, batch),
-        )
+    def _decode(self, batch: Batch, encoded: Floats, given: Given) -> Decoded:
+        states, arcs, phrases = Rows.of(encoded), None, None
+        if self._joint:
+            return self._joint(states, batch, given)
+        tags = self._tagger(states, {name: ids[batch.rows] for name, ids in given.tags.items()})
+        if self._arcs:
+            arcs = self._arcs.choose(self._arcs.vectors(states), batch.bounds)
+        if self._spans:
+            edges = self._spans.edges(states)
+            phrases = self._spans.phrases(edges, self._spans.choose(edges, batch.bounds), batch)
+        return Decoded(tags.ids, arcs, phrases)
 
     def _join(self, arcs: Arcs, pieces: Ints, bounds: Ints) -> tuple[list[int], list[str], Array]:
         """Heads, labels and evidence of whole sentences. An arc that joins pieces has no chance."""
         piece = np.repeat(np.arange(len(pieces) - 1), np.diff(pieces))
         is_root = arcs.heads == 0
         above = np.where(is_root, -1, pieces[piece] + arcs.heads - 1)
-        labels = objects(self._labels.deprel)[arcs.labels]
+        labels = objects(self.labels.deprel)[arcs.labels]
         labels[is_root] = "root"
         heads = join_pieces(above, labels, bounds)
         arcs.head_chances[is_root & (heads > 0)] = 0
@@ -217,7 +264,7 @@ class Annotator:
         starts, ends = (phrases.starts + shift).tolist(), (phrases.ends + shift).tolist()
         sure = confidences(rows, self._calibration.phrases)
         cuts = pairwise(np.searchsorted(owners, np.arange(len(bounds))).tolist())
-        source = "xpos" if self._labels.xpos else "upos" if self._labels.upos else None
+        source = "xpos" if self.labels.xpos else "upos" if self.labels.upos else None
         for sentence, (a, b) in zip(sentences, cuts, strict=True):
             tags = getattr(sentence.columns, source).copy() if source else ["X"] * len(sentence)
             sentence.brackets = Brackets(

@@ -37,8 +37,10 @@ class Candidates(NamedTuple):
 Propose = Callable[[list[Sentence], list[Kept], int], list[Candidates]]
 
 
-def _around(tree: Dependencies, kept: Kept) -> Dependencies:
+def around(tree: Dependencies, kept: Kept) -> Dependencies:
     """The tree with all the kept arcs, which are certain. An arc that had to move is a `dep`."""
+    if not kept.has_arcs:
+        return tree
     heads = graft(tree.heads, kept.columns.head, kept.rootable)
     relations, confidences = list(tree.relations), copy(tree.confidences)
     for word in range(len(heads)):
@@ -65,7 +67,7 @@ def _dependencies(
         relations = [relation or "dep" for relation in sentence.columns.deprel]
         trees = [Dependencies(0.0, heads, relations, sentence.confidences)]
     distinct: dict[tuple[int | str, ...], Dependencies] = {}
-    for tree in (_around(tree, kept) for tree in trees) if kept.has_arcs else trees:
+    for tree in (around(tree, kept) for tree in trees):
         distinct.setdefault((*tree.heads, *tree.relations), tree)
     return list(distinct.values())
 

@@ -11,12 +11,25 @@ import numpy as np
 from arcspan.runtime.arrays import Array, Floats, Ints
 
 
-class Calibration(msgspec.Struct, forbid_unknown_fields=True):
+class Decoding(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
+    """How a pipeline's decoders work together. The weights are in the units of the logits."""
+
+    rules: list[str] = []  # those that the training data obeys
+    tags: list[str] = []  # each "UPOS XPOS FEATS" that it has, to which a word may be changed
+    tag_weight: float = 1.0  # of those three columns' logits, beside the arcs' and relations'
+    crossing_margin: float = 0.0  # by which a tree with crossing arcs must beat all others
+    subtree_bonus: float = 0.0  # for a span that is the subtree of an argument or a modifier
+    bracket_weight: float = 0.0  # in the arcs' scores, of a bracket that crosses an argument
+    argument_penalty: float = 0.0  # for a span that still crosses one
+
+
+class Calibration(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """Weights for each kind of evidence; without any, its first column is trusted as it is."""
 
     arcs: list[float] = []
     phrases: list[float] = []
     sentence_ends: list[float] = []
+    decoding: Decoding | None = None  # without it, each decoder works alone
 
 
 def _logit(chances: Array) -> Array:

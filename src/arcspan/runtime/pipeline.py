@@ -77,7 +77,7 @@ class Pipeline(Parser):
         weights = Weights.from_bytes(folder.read(WEIGHTS))
         encoder = exported_encoder(folder, layout, weights)
         threads = threads or default_threads()
-        annotator = Annotator(
+        self.annotator = annotator = Annotator(
             encoder, weights, labels, layout.calibration, read_lexicon(folder), threads
         )
         super().__init__(

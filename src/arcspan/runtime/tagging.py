@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,23 @@ from arcspan.runtime.labels import TAG_COLUMNS, Labels
 from arcspan.runtime.products import Rows
 from arcspan.runtime.weights import Weights
 
+COMBINED = ("upos", "xpos", "feats")
 _MARGIN = 8.0  # in logits, by which a kept value is made to win
 _ROUNDS = 3
 _DECISIVE = 1000.0
+
+
+def combination(values: Iterable[str | None]) -> str:
+    """A word's values in the `COMBINED` columns, as a model stores them."""
+    return " ".join(value or "_" for value in values)
+
+
+class Tagged(NamedTuple):
+    """Some words' values and logits by column, and the vectors from which they were read."""
+
+    ids: dict[str, Ints]
+    logits: dict[str, Floats]
+    hidden: Floats
 
 
 class Tagger:
@@ -22,33 +37,62 @@ class Tagger:
         """`pairs` holds each "UPOS XPOS" that was met in training."""
         seen = [[f"{upos} {xpos}" in pairs for xpos in labels.xpos] for upos in labels.upos]
         self._pairs = np.array(seen, bool)
-        self._weights, self._labels = weights, labels
+        self._labels = labels
         self._hidden = weights.dense("heads.hidden")
         self._tags = {
             name: weights.dense(f"heads.tags.{name}", values)
             for name in TAG_COLUMNS
             if (values := getattr(labels, name))
         }
+        self._matrices = {x: weights[f"heads.tags.{x}.weight"] for x in COMBINED if x in self._tags}
         self._ends = weights.dense("heads.tags.sentence_ends")
 
-    def __call__(self, states: Rows, kept: Mapping[str, Ints] | None = None) -> dict[str, Ints]:
+    def __call__(self, states: Rows, kept: Mapping[str, Ints] | None = None) -> Tagged:
         """Each word's best value in each column, given those that `number` found."""
-        hidden = leaky(self._hidden(states))
-        tags = self._best(hidden)
+        tagged = self._best(leaky(self._hidden(states)))
         if kept:
-            wrong = np.any([(ids >= 0) & (ids != tags[name]) for name, ids in kept.items()], axis=0)
-            if wrong.any():
+            differs = [(ids >= 0) & (ids != tagged.ids[name]) for name, ids in kept.items()]
+            if (wrong := np.any(differs, axis=0)).any():
                 own = {name: ids[wrong] for name, ids in kept.items()}
-                moved = self._convinced(hidden[wrong], own)
+                moved = self._convinced(tagged.hidden[wrong], own)
                 if self._pairs.any():
                     moved = self._convinced(moved, own | self._paired(moved, own))
-                for name, ids in self._best(moved).items():
-                    tags[name][wrong] = ids
-        return tags
+                found, tagged.hidden[wrong] = self._best(moved), moved
+                for name, ids in found.ids.items():
+                    tagged.ids[name][wrong] = (
+                        np.where(own[name] >= 0, own[name], ids) if name in own else ids
+                    )
+                    tagged.logits[name][wrong] = found.logits[name]
+        return tagged
 
-    def _best(self, hidden: Floats) -> dict[str, Ints]:
+    def _best(self, hidden: Floats) -> Tagged:
         rows = Rows.of(hidden)
-        return {name: layer.padded(rows).argmax(axis=1) for name, layer in self._tags.items()}
+        logits = {name: layer.padded(rows) for name, layer in self._tags.items()}
+        return Tagged({name: x.argmax(axis=1) for name, x in logits.items()}, logits, hidden)
+
+    def change(self, tagged: Tagged, words: Ints, combinations: Ints) -> None:
+        """Give some words other `combinations`; their lemma rules follow."""
+        values = {x: y for x, y in zip(COMBINED, combinations, strict=True) if x in self._tags}
+        values = {x: ids for x, ids in values.items() if (tagged.ids[x][words] != ids).any()}
+        if "lemma" in self._tags:
+            moved = self._convinced(tagged.hidden[words], values, rounds=1)
+            tagged.ids["lemma"][words] = self._tags["lemma"].padded(moved).argmax(axis=1)
+        for name, ids in values.items():
+            tagged.ids[name][words] = ids
+
+    def combinations(self, stored: Iterable[str]) -> Ints:
+        """The numbers `[3, combinations]` of those that the model has; 0 in a column it lacks."""
+        known = [
+            {value or "_": index for index, value in enumerate(getattr(self._labels, name))}
+            for name in COMBINED
+        ]
+        rows = []
+        for text in stored:
+            upos, _, rest = text.partition(" ")
+            values = zip(known, (upos, *rest.rpartition(" ")[::2]), strict=True)
+            rows.append([numbers.get(value, -1) if numbers else 0 for numbers, value in values])
+        found = np.array([row for row in rows if min(row) >= 0], np.int64)
+        return np.ascontiguousarray(found.reshape(-1, 3).T)
 
     def number(self, columns: Mapping[str, Sequence[str | None]]) -> dict[str, Ints]:
         """The numbers of kept values, with -1 where there is none or the model lacks it."""
@@ -71,21 +115,20 @@ class Tagger:
         upos, xpos = np.divmod(joint.reshape(len(joint), -1).argmax(axis=1), joint.shape[2])
         return {"upos": upos, "xpos": xpos}
 
-    def _convinced(self, hidden: Floats, kept: Mapping[str, Ints]) -> Floats:
+    def _convinced(self, hidden: Floats, kept: Mapping[str, Ints], rounds: int = _ROUNDS) -> Floats:
         """Move each word's vector by the shortest steps that make its kept values win.
 
         All columns are read from this one vector, so the others follow: a noun that is kept as a
         verb gets a verb's features.
         """
         words = np.arange(len(hidden))
-        matrices = {name: self._weights[f"heads.tags.{name}.weight"] for name in kept}
-        for _ in range(_ROUNDS):
+        for _ in range(rounds):
             for name, ids in kept.items():
                 logits = self._tags[name](hidden)
                 own = logits[words, ids]
                 logits[words, ids] = -np.inf
                 lack = np.maximum(logits.max(axis=1) + _MARGIN - own, 0) * (ids >= 0)
-                way = matrices[name][ids] - matrices[name][logits.argmax(axis=1)]
+                way = self._matrices[name][ids] - self._matrices[name][logits.argmax(axis=1)]
                 hidden += way * (lack / (np.einsum("ij,ij->i", way, way) + 1e-6))[:, None]
         return hidden
 

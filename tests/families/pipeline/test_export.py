@@ -101,3 +101,8 @@ def test_sliding_windows_find_each_words_subwords(encoder_folder, window):
     assert (laid.ids.flat[laid.last] == pieces.ids[pieces.bounds[sequences.ids + 1] - 1]).all()
     assert laid.cases.flat[laid.first][:8].tolist() == [1, 1, 2, 1, 1, 1, 3, 0]
     assert 3 not in pieces.ids
+
+
+def test_training_stores_the_rules_that_its_data_obeys(trained):
+    layout = msgspec.convert(trained.folder.manifest.network, pipeline.Layout)
+    assert "too-many-subjects" in layout.calibration.decoding.rules

@@ -267,7 +267,7 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
             parameter.detach()[-1] = 0  # v
         task = GlobalTask(model, corpus, config.beam, config.global_training.batch_words)
         fit(Stage("global-training", task, config.global_training, fresh=False))
-    return corpus.export(stored_weights(model), config.beam, True, model.options)
+    return corpus.export(Network, stored_weights(model), config.beam, True, model.options)
 
 
 def rebuild(folder: ModelFolder) -> Model:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,6 +21,7 @@ from arcspan.families.adaptation import (
 )
 from arcspan.families.contract import Data, Fit, Stage, Task, Trained, Treebank
 from arcspan.families.dependency import trees
+from arcspan.families.dependency.decoding import fit_decoding
 from arcspan.families.dependency.known_tags import kin_of, with_both_tags
 from arcspan.families.dependency.settings import TransitionConfig
 from arcspan.families.dependency.tagger import Text, WindowTagger, train_tagger
@@ -27,12 +29,21 @@ from arcspan.families.embeddings import Vocabulary, speller_file
 from arcspan.families.pipeline.examples import MISSING, Examples
 from arcspan.families.pipeline.train import tokenizer_files
 from arcspan.runtime.arrays import Array, Batch, Ints, bounds_of, objects, ranges, runs
+from arcspan.runtime.folder import Manifest, ModelFolder
 from arcspan.runtime.pieces import MAX_WORDS
 from arcspan.runtime.pipeline import LEMMAS, WEIGHTS
 from arcspan.runtime.spelling import Speller
 from arcspan.runtime.transitions.inventory import Inventory, Words
 from arcspan.runtime.transitions.lemmatiser import Lemmatiser
-from arcspan.runtime.transitions.parser import TAGGER, Decoder, Layout, Scorer, Stored
+from arcspan.runtime.transitions.parser import (
+    TAGGER,
+    Decoder,
+    Layout,
+    OpenScorer,
+    Scorer,
+    Stored,
+    TransitionParser,
+)
 from arcspan.runtime.transitions.tagger import vocabulary_ids
 from arcspan.runtime.weights import Weights
 from arcspan.runtime.workers import spread
@@ -174,10 +185,19 @@ class Corpus:
             scores[f"{name} LAS"] = 100 * float(np.mean((heads == dev.heads) & labelled))
         return scores
 
-    def export(self, weights: Weights, beam: int, normalise: bool, options: Any) -> Trained:
+    def export(
+        self, open_scorer: OpenScorer, weights: Weights, beam: int, normalise: bool, options: Any
+    ) -> Trained:
+        """The stored model, with the rules that it is to obey."""
         layout = Layout(self.speller.buckets, beam, normalise, msgspec.to_builtins(options))
-        files = self._files | {WEIGHTS: weights.to_bytes()}
-        return Trained(files, msgspec.to_builtins(layout), msgspec.to_builtins(self.inventory))
+        files, labels = (
+            self._files | {WEIGHTS: weights.to_bytes()},
+            msgspec.to_builtins(self.inventory),
+        )
+        manifest = Manifest(family="", network=msgspec.to_builtins(layout), labels=labels)
+        parser = TransitionParser(open_scorer, ModelFolder(Path(), manifest, files), threads=1)
+        layout.decoding = fit_decoding(parser.with_decoding, self._data)
+        return Trained(files, msgspec.to_builtins(layout), labels)
 
 
 class TransitionTask:

@@ -171,7 +171,7 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
     corpus, model = Corpus(config, data), Model(2**config.bits)
     corpus.prepare(fit)
     corpus.fit(fit, partial(PerceptronTask, model, config.beam, corpus))
-    return corpus.export(model.mean(), config.beam, False, TEMPLATES)
+    return corpus.export(scorer, model.mean(), config.beam, False, TEMPLATES)
 
 
 def rebuild(folder: ModelFolder) -> Model:

@@ -140,7 +140,7 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
         corpus.new_rows = carry_over(stored.weights, model, grown)
     corpus.prepare(fit)
     corpus.fit(fit, partial(RecursiveTask, model.to(config.device), corpus))
-    return corpus.export(stored_weights(model), 1, True, {})
+    return corpus.export(Network, stored_weights(model), 1, True, {})
 
 
 def rebuild(folder: ModelFolder) -> Model:

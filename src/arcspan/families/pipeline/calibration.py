@@ -1,13 +1,12 @@
-"""Fitting confidences, and the second opinion on sentence ends, to the dev data."""
+"""Fitting the decoders, confidences and the second opinion on sentence ends to the dev data."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
 
 import numpy as np
 
 from arcspan.document import Document
-from arcspan.families.contract import Treebank
+from arcspan.families.contract import Data, Treebank
+from arcspan.families.pipeline.decoding import fit_decoding
 from arcspan.runtime.annotator import Annotator
 from arcspan.runtime.arrays import Array
 from arcspan.runtime.confidence import Calibration, fit
@@ -40,11 +39,13 @@ def _sentence_ends(annotator: Annotator, tokenizer: Tokenizer, bank: Treebank) -
     return cases
 
 
-def calibrate(annotator: Annotator, tokenizer: Tokenizer, dev: Sequence[Treebank]) -> Calibration:
+def calibrate(annotator: Annotator, tokenizer: Tokenizer, data: Data) -> Calibration:
+    decoding = fit_decoding(annotator, data)
+    annotator = annotator.variant(annotator.encoder, Calibration(decoding=decoding))
     arcs: Cases = []
     phrases: Cases = []
     ends: Cases = []
-    for bank in dev:
+    for bank in data.dev:
         if bank.spaced:
             ends += _sentence_ends(annotator, tokenizer, bank)
         for run in groups(bank.sentences):
@@ -61,4 +62,4 @@ def calibrate(annotator: Annotator, tokenizer: Tokenizer, dev: Sequence[Treebank
             if evidence.phrases is not None and all(gold.brackets for gold, _ in pairs):
                 right = [match for pair in pairs for match in matched_phrases(*pair)[1:]]
                 phrases += zip(evidence.phrases, right, strict=True)
-    return Calibration(_fit(arcs), _fit(phrases), _fit(ends))
+    return Calibration(_fit(arcs), _fit(phrases), _fit(ends), decoding)

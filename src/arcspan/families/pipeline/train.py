@@ -183,7 +183,7 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
     stage("training", config.training, silver=0, share=1.0, fresh=not (data.silver or data.init))
 
     annotator = model.eval().annotator(Calibration(), {})
-    calibration = calibrate(annotator, Tokenizer.load(tokenizer.__getitem__), data.dev)
+    calibration = calibrate(annotator, Tokenizer.load(tokenizer.__getitem__), data)
     lexicon = count_entries(s for bank in data.train for s in bank.sentences * bank.repeat)
     if data.init:  # what the new data says nothing about stays
         before = msgspec.convert(data.init.manifest.network, Layout).calibration

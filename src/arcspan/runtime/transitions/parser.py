@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import lru_cache, partial
 from itertools import chain, pairwise
 from typing import Annotated, Any, NamedTuple
@@ -10,21 +11,24 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
+from arcspan.algorithms.transitions import NONE
 from arcspan.document import Sentence
 from arcspan.runtime.arrays import Array, Ints, Sequences, objects
-from arcspan.runtime.candidates import Candidates
+from arcspan.runtime.candidates import Candidates, around
 from arcspan.runtime.folder import ModelFolder
 from arcspan.runtime.kept import Kept
 from arcspan.runtime.parser import Parser, blank
 from arcspan.runtime.pieces import fill_columns, groups, in_pieces, join_pieces
 from arcspan.runtime.pipeline import LEMMAS, VOCABULARY, WEIGHTS, default_threads
 from arcspan.runtime.request import MAX_BEAM, check_beam
+from arcspan.runtime.rules import spaced
 from arcspan.runtime.spelling import Speller
 from arcspan.runtime.tokenizer import Tokenizer
 from arcspan.runtime.transitions.decoder import Decoder as Decoder
 from arcspan.runtime.transitions.decoder import Scorer as Scorer
 from arcspan.runtime.transitions.inventory import Arc, Inventory, Tag, Words
 from arcspan.runtime.transitions.lemmatiser import Lemmatiser
+from arcspan.runtime.transitions.obeying import Decoding, ModelRules, Obeying
 from arcspan.runtime.transitions.tagger import Tagger, vocabulary_ids
 from arcspan.runtime.weights import Weights
 
@@ -33,13 +37,14 @@ _CACHED_LEMMAS = 65536
 _CACHED_LENGTH = 40
 
 
-class Layout(msgspec.Struct, forbid_unknown_fields=True):
+class Layout(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """The `network` entry of `model.json`."""
 
     buckets: Annotated[int, msgspec.Meta(ge=1)]
     beam: Annotated[int, msgspec.Meta(ge=1, le=MAX_BEAM)]  # unless the user names another
     normalise: bool  # whether the scores are logits
     scorer: dict[str, Any] = {}
+    decoding: Decoding | None = None  # without it, no rule is obeyed
 
 
 OpenScorer = Callable[[Weights, Inventory, int, dict[str, Any]], Scorer]  # int: vocabulary size
@@ -75,6 +80,7 @@ class _Parts:
         stored = Stored.read(folder)
         self.layout, inventory, self.speller, weights = stored
         self.inventory = inventory
+        self.rules = self.layout.decoding and ModelRules(self.layout.decoding, inventory)
         self.tokenizer = Tokenizer.load(folder.read)
         tagger = Weights.from_bytes(folder.read(TAGGER))
         self.tagger = Tagger(self.speller, tagger, len(inventory.tags))
@@ -131,10 +137,17 @@ class TransitionParser(Parser):
         beam = self._decoder.beam if beam is None else beam
         return TransitionParser(*self._arguments, beam, gold_tags, self._parts)
 
+    def with_decoding(self, decoding: Decoding) -> Parser:
+        """The same model with other rules or weights, for training to try."""
+        parts = copy(self._parts)
+        parts.rules = ModelRules(decoding, parts.inventory)
+        return Parser(parts.tokenizer, partial(_annotate, parts, self._decoder, False))
+
     def derivation(self, sentence: Sentence) -> list[list[Arc | None]]:
         """The actions, None for SHIFT, that parse each piece of a sentence from its words."""
-        pieces, _ = in_pieces([blank(sentence)])
-        actions = self._decoder.actions(_tagged(self._parts, pieces)).tolist()
+        pieces, _ = in_pieces(words := [blank(sentence)])
+        tagged, obeying = _tagged(self._parts, words, pieces, False, ())
+        actions = self._decoder._replace(obeying=obeying).actions(tagged).tolist()
         named = [None, *self._parts.inventory.arcs]
         return [
             [named[action] for action in actions[2 * start : 2 * end - 1]]
@@ -142,43 +155,61 @@ class TransitionParser(Parser):
         ]
 
 
-def _tagged(
-    parts: _Parts, pieces: Sequences, gold: Iterable[Tag] | None = None, kept: Sequence[Tag] = ()
-) -> Words:
-    """The words with their `gold` tags, or else with the best tags that agree with those kept."""
-    features = parts.speller(pieces.spellings)
-    if gold is None:
-        allowed = parts.inventory.allowed(kept) if kept else None
-        tags = parts.tagger(features, pieces.ids, pieces.bounds, allowed)
-    else:
-        tags = parts.inventory.tag_ids(gold)
-    return Words(vocabulary_ids(parts.speller, features)[pieces.ids], tags, pieces.bounds)
-
-
 def _tags(sentences: Sequence[Sentence | Kept]) -> list[Tag]:
     pairs = (zip(s.columns.upos, s.columns.xpos, strict=True) for s in sentences)
     return list(chain.from_iterable(pairs))
 
 
-def _tag(
-    parts: _Parts, gold_tags: bool, sentences: list[Sentence], kept: Sequence[Kept] = ()
-) -> tuple[Words, Ints]:
-    """Fill in tags and lemmas; return the pieces to parse and the bounds of the sentences."""
-    pieces, bounds = in_pieces(sentences)
-    words = _tagged(parts, pieces, _tags(sentences) if gold_tags else None, _tags(kept))
-    columns = {} if gold_tags else {"upos": parts.upos[words.tags], "xpos": parts.xpos[words.tags]}
+def _tagged(
+    parts: _Parts,
+    sentences: list[Sentence],
+    pieces: Sequences,
+    gold_tags: bool,
+    kept: Sequence[Tag],
+) -> tuple[Words, Obeying | None]:
+    """The words with their gold tags, or else with the best tags that agree with those kept."""
+    features = parts.speller(pieces.spellings)
+    if gold_tags:
+        tags = parts.inventory.tag_ids(_tags(sentences))
+        own = tags[:, None] == np.arange(len(parts.inventory.tags))
+        logits = np.where(own, np.float32(0), np.float32(-np.inf))
+    else:
+        allowed = parts.inventory.allowed(kept) if kept else None
+        logits = parts.tagger.logits(features, pieces.ids, pieces.bounds, allowed)
+        tags = logits.argmax(axis=1)
+    words = Words(vocabulary_ids(parts.speller, features)[pieces.ids], tags, pieces.bounds)
+    if not parts.rules:
+        return words, None
+    return words, Obeying.of(parts.rules, logits, tags, spaced([s.columns for s in sentences]))
+
+
+def _columns(
+    parts: _Parts, gold_tags: bool, pieces: Sequences, tags: Ints, heads: Ints, relations: Array
+) -> dict[str, list[Any]]:
+    """Tags, features and lemmas. `heads` are numbered as the words are."""
+    arrays = {} if gold_tags else {"upos": parts.upos[tags], "xpos": parts.xpos[tags]}
     if parts.lemmatiser.rules:
-        columns["lemma"] = parts.lemmas(pieces, words.tags)
-    fill_columns(sentences, bounds, {name: column.tolist() for name, column in columns.items()})
-    return words, bounds
+        arrays["lemma"] = parts.lemmas(pieces, tags)
+    columns = {name: column.tolist() for name, column in arrays.items()}
+    if parts.rules:
+        names = relations.tolist()
+        columns["feats"] = parts.rules.features(heads, names)
+        if "lemma" in columns:
+            parts.rules.rules.drop_lemmas(columns["lemma"], names)
+    return columns
 
 
 def _annotate(parts: _Parts, decoder: Decoder, gold_tags: bool, every: list[Sentence]) -> None:
     for run in groups(every):
-        words, bounds = _tag(parts, gold_tags, every[run])
+        pieces, bounds = in_pieces(every[run])
+        words, obeying = _tagged(parts, every[run], pieces, gold_tags, ())
+        decoder = decoder._replace(obeying=obeying)
         heads, relations = decoder(words)
-        heads = join_pieces(heads, relations, bounds)
-        fill_columns(every[run], bounds, {"head": heads.tolist(), "deprel": relations.tolist()})
+        tags = decoder.final_tags(words, bounds, heads, relations)
+        own = join_pieces(heads, relations, bounds)
+        columns = _columns(parts, gold_tags, pieces, tags, heads, relations)
+        columns |= {"head": own.tolist(), "deprel": relations.tolist()}
+        fill_columns(every[run], bounds, columns)
 
 
 def _propose(
@@ -191,6 +222,13 @@ def _propose(
 ) -> list[Candidates]:
     found: list[Candidates] = []
     for run in groups(every):
-        words, bounds = _tag(parts, gold_tags, every[run], kept[run])
-        found += map(Candidates, decoder.propose(words, bounds, kept[run], best))
+        pieces, bounds = in_pieces(every[run])
+        words, obeying = _tagged(parts, every[run], pieces, gold_tags, _tags(kept[run]))
+        tags, trees = decoder._replace(obeying=obeying).propose(words, bounds, kept[run], best)
+        firsts = list(map(around, (each[0] for each in trees), kept[run]))
+        own = np.concatenate([tree.heads for tree in firsts])
+        heads = np.where(own, own - 1 + np.repeat(bounds[:-1], np.diff(bounds)), NONE)
+        relations = objects(name for tree in firsts for name in tree.relations)
+        fill_columns(every[run], bounds, _columns(parts, gold_tags, pieces, tags, heads, relations))
+        found += map(Candidates, trees)
     return found

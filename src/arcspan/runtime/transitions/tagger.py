@@ -44,7 +44,13 @@ class Tagger:
     def __call__(
         self, features: Ints, ids: Ints, bounds: Ints, allowed: tuple[Array, Ints] | None = None
     ) -> Ints:
-        """The tag of each word; `ids` name rows of the speller's `features`.
+        """The best tag of each word."""
+        return self.logits(features, ids, bounds, allowed).argmax(axis=1)
+
+    def logits(
+        self, features: Ints, ids: Ints, bounds: Ints, allowed: tuple[Array, Ints] | None = None
+    ) -> Floats:
+        """Each word's logits, and then padding; `ids` name rows of the speller's `features`.
 
         `allowed` holds masks over the tags, and the number of each word's mask.
         """
@@ -53,13 +59,14 @@ class Tagger:
         vectors[-1] = self._outside
         around = windows(ids, bounds, self._reach, len(features))
         places = window_places(bounds, self._reach)
-        tags = np.empty(len(ids), np.int64)
+        found = np.empty((len(ids), len(self._output.scales)), np.float32)
         for start in range(0, len(ids), _BATCH_WORDS):
             rows = around[places[start : start + _BATCH_WORDS]]
             hidden = self._hidden(vectors.take(rows, axis=0).reshape(len(rows), -1))
-            logits = self._output.padded(np.maximum(hidden, 0, out=hidden))
-            if allowed:
-                masks = allowed[0][allowed[1][start : start + _BATCH_WORDS]]
-                logits = np.where(masks, logits[:, : masks.shape[1]], -np.inf)
-            tags[start : start + len(rows)] = logits.argmax(axis=1)
-        return tags
+            found[start : start + len(rows)] = self._output.padded(
+                np.maximum(hidden, 0, out=hidden)
+            )
+        if allowed:
+            found[:, : self._output.outputs][~allowed[0][allowed[1]]] = -np.inf
+            found[:, self._output.outputs :] = -np.inf
+        return found

@@ -1,0 +1,39 @@
+"""Choosing a transition-based parser's rules from its training data, and their weight from dev."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from arcspan.document import Document, Sentence
+from arcspan.families.contract import Data
+from arcspan.families.dev_errors import dev_sample, word_errors
+from arcspan.runtime.parser import Parser, blank
+from arcspan.runtime.rules import features, obeyed, universal
+from arcspan.runtime.transitions.obeying import Decoding
+
+_TAG_WEIGHTS = (1.0, 0.5, 2.0, 8.0, 32.0)  # a perceptron's scores are far larger than logits
+
+
+def _external_tags(trees: Sequence[Sentence]) -> dict[str, str]:
+    counts: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for columns in (sentence.columns for sentence in trees):
+        arcs = zip(columns.head, columns.deprel, strict=True)
+        for head in {x - 1 for x, name in arcs if x and universal(name or "") == "fixed"}:
+            tag = features(columns.feats[head]).get("ExtPos")
+            counts[universal(columns.deprel[head] or "dep")][tag] += 1
+    usual = {relation: tags.most_common(1)[0][0] for relation, tags in sorted(counts.items())}
+    return {relation: tag for relation, tag in usual.items() if tag}
+
+
+def fit_decoding(parser: Callable[[Decoding], Parser], data: Data) -> Decoding:
+    """`parser` gives the trained model with some way of decoding."""
+    trees = [s for bank in data.train for s in bank.sentences if None not in s.columns.head]
+    decoding = Decoding(obeyed(trees), _external_tags(trees))
+    if not (gold := dev_sample(data.dev)):
+        return decoding
+    words = Document.from_sentences(map(blank, gold))
+    trials = [msgspec.structs.replace(decoding, tag_weight=weight) for weight in _TAG_WEIGHTS]
+    return min(trials, key=lambda trial: word_errors(gold, parser(trial)(words).sentences))
