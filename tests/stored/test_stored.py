@@ -66,6 +66,13 @@ class TestRelease:
         expected = json.loads((release / "expected" / f"{name}.json").read_bytes())
         assert observe.documents(release / name) == expected
 
+    @pytest.fixture
+    def without_rules(self, monkeypatch):
+        """Training gives a model rules for decoding, which would hide a change of its weights."""
+        for module in ("pipeline.calibration", "dependency.corpus"):
+            monkeypatch.setattr(f"arcspan.families.{module}.fit_decoding", lambda *_: None)
+
+    @pytest.mark.usefixtures("without_rules")
     def test_a_stopped_run_resumes_to_the_same_model(self, release, tmp_path, monkeypatch):
         """A run that ignored the checkpoint would end elsewhere: it was begun on another seed."""
         monkeypatch.chdir(shutil.copytree(release / "run", tmp_path / "run"))
@@ -73,6 +80,7 @@ class TestRelease:
         check(observe.model_output("pipeline", model, release / "data"), release, "resumed")
 
     @pytest.mark.parametrize("name", ["pipeline", "transformer", "chen-manning", "recurrent-lm"])
+    @pytest.mark.usefixtures("without_rules")
     def test_a_model_can_be_trained_further(self, release, name, tmp_path):
         """At a rate of almost nothing, so that every tensor must arrive as it was."""
         still = {"updates": 1, "learning_rate": 1e-12, "pretrained_learning_rate": 1e-12}
