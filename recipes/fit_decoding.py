@@ -38,7 +38,8 @@ def read_data(folder: ModelFolder) -> Data:
 def refitted(model: str, output: Path) -> ModelFolder:
     folder, nlp = ModelFolder.open(model), load(model)
     if isinstance(nlp, TransitionParser):
-        fitted = {"decoding": fit_decoding(nlp.with_decoding, read_data(folder))}
+        logits = folder.manifest.network["normalise"]
+        fitted = {"decoding": fit_decoding(nlp.with_decoding, read_data(folder), logits)}
     elif isinstance(nlp, pipeline.Pipeline):
         tokenizer = Tokenizer.load(folder.read)
         fitted = {"calibration": calibrate(nlp.annotator, tokenizer, read_data(folder))}

@@ -196,7 +196,7 @@ class Corpus:
         )
         manifest = Manifest(family="", network=msgspec.to_builtins(layout), labels=labels)
         parser = TransitionParser(open_scorer, ModelFolder(Path(), manifest, files), threads=1)
-        layout.decoding = fit_decoding(parser.with_decoding, self._data)
+        layout.decoding = fit_decoding(parser.with_decoding, self._data, normalise)
         return Trained(files, msgspec.to_builtins(layout), labels)
 
 

@@ -14,7 +14,8 @@ from arcspan.runtime.parser import Parser, blank
 from arcspan.runtime.rules import features, obeyed, universal
 from arcspan.runtime.transitions.obeying import Decoding
 
-_TAG_WEIGHTS = (1.0, 0.5, 2.0, 8.0, 32.0)  # a perceptron's scores are far larger than logits
+# The first stands without dev data. A perceptron's scores are far larger than logits.
+_BESIDE_LOGITS, _BESIDE_SUMS = (1.0, 0.5, 2.0), (32.0, 8.0, 2.0)
 
 
 def _external_tags(trees: Sequence[Sentence]) -> dict[str, str]:
@@ -28,12 +29,13 @@ def _external_tags(trees: Sequence[Sentence]) -> dict[str, str]:
     return {relation: tag for relation, tag in usual.items() if tag}
 
 
-def fit_decoding(parser: Callable[[Decoding], Parser], data: Data) -> Decoding:
-    """`parser` gives the trained model with some way of decoding."""
+def fit_decoding(parser: Callable[[Decoding], Parser], data: Data, logits: bool) -> Decoding:
+    """`parser` gives the trained model with some way of decoding. Its scores may be `logits`."""
     trees = [s for bank in data.train for s in bank.sentences if None not in s.columns.head]
-    decoding = Decoding(obeyed(trees), _external_tags(trees))
+    weights = _BESIDE_LOGITS if logits else _BESIDE_SUMS
+    decoding = Decoding(obeyed(trees), _external_tags(trees), weights[0])
     if not (gold := dev_sample(data.dev)):
         return decoding
     words = Document.from_sentences(map(blank, gold))
-    trials = [msgspec.structs.replace(decoding, tag_weight=weight) for weight in _TAG_WEIGHTS]
+    trials = [msgspec.structs.replace(decoding, tag_weight=weight) for weight in weights]
     return min(trials, key=lambda trial: word_errors(gold, parser(trial)(words).sentences))
