@@ -195,3 +195,12 @@ def test_two_runs_cannot_write_the_same_output(output, parse, monkeypatch):
     monkeypatch.setattr(Task, "render", intrude)
     assert parse(f"a.txt -o {output}").status == 0
     assert results == [(1, "", f"Error: another run is writing {output}\n")]
+
+
+def test_a_resumed_run_knows_the_ids_that_finished_files_took(parse, stopped):
+    saved = parse("--to jsonl", stdin=prose(8)).out
+    save({f"in/{number}.jsonl": saved for number in range(5)})
+    stopped("in -o out/x.conllu")
+    assert "Resuming at" in parse("in -o out/x.conllu --resume").err
+    assert tree("out") == {"x.conllu": parse("in").out.encode()}
+    assert b"# sent_id = 40\n" in tree("out")["x.conllu"]

@@ -130,3 +130,15 @@ def test_pipe_refuses_what_iterates_over_its_keys(kind, nlp):
     with pytest.raises(arcspan.UsageError, match="pipe takes texts"):
         nlp.pipe(table)
     assert [each.text for each in nlp.pipe(table["text"])] == ["Owls hunt."]
+
+
+@pytest.mark.parametrize("line", ["parse", "parse --best 2", "parse --jobs 2", "convert"])
+def test_ids_are_unique_across_saved_parses(line, command, nlp):
+    save({"r.txt": prose(2)})
+    for name in ("x.jsonl", "y.jsonl", "z.parquet"):
+        arcspan.write(nlp.pipe([prose(2), arcspan.Document(prose(2), id="r")]), name)
+    raw = ["r.txt"] * (line != "convert")
+    files = ["x.jsonl", *raw, "y.jsonl", "z.parquet"]
+    assert command(*line.split(), *files, "-o", "out.conllu").status == 0
+    assert {"1", "6", "r-2", "r.2-1", "r.3-2"} <= {x.split("-rank")[0] for x in ids("out.conllu")}
+    assert faults("out.conllu") == ""

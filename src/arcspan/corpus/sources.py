@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats.decoding import Meter
 from arcspan.formats.files import is_stream
-from arcspan.formats.identifiers import with_unique_ids
+from arcspan.formats.identifiers import UniqueIds, with_unique_ids
 from arcspan.formats.names import compression, detect_format, uncompressed
 from arcspan.formats.reading import scan_file, scan_text
 from arcspan.formats.records import RECORD_FORMATS, Layout
@@ -80,13 +81,25 @@ class Reader(NamedTuple):
         """What tells a source's records from those of the others."""
         return f"{source.id}-" if self.shared and self.has_records(source) else ""
 
-    def scan(self, source: Source, meter: Meter) -> Iterator[Document | DataError]:
+    def has_parses(self, source: Source) -> bool:
+        """Whether a file starts with a saved parse, whose sentences bring their ids with them."""
+        if source.streamed or not self.has_records(source):
+            return False
+        with suppress(DataError):
+            first = next(self.scan(source, Meter()), None)
+            return isinstance(first, Document) and first.segmentation == "words"
+        return False
+
+    def scan(
+        self, source: Source, meter: Meter, ids: UniqueIds | None = None
+    ) -> Iterator[Document | DataError]:
+        """`ids` are those of the other sources in the same output."""
         layout = Layout(self.text_field, self.prefix(source), self.shrink)
         if source.text is not None:
             items = scan_text([source.text], self.format or "text", source.name, source.id, layout)
         else:
             items = scan_file(source.name, self.format, self.encoding, source.id, layout, meter)
-        return with_unique_ids(items, layout.id_prefix, source.rivals)
+        return (ids.apply if ids else with_unique_ids)(items, layout.id_prefix, source.rivals)
 
 
 def mirrored_name(relative: str, format: str) -> str:

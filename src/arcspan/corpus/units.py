@@ -6,7 +6,9 @@ a long one. So giving up a long source, whenever that happens, moves no other so
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +17,7 @@ from arcspan.corpus.sources import Reader, Source
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats import limits
 from arcspan.formats.decoding import Meter
+from arcspan.formats.identifiers import UniqueIds
 from arcspan.formats.names import source_name
 from arcspan.formats.records import cost
 
@@ -67,9 +70,28 @@ def _skip(items: Iterable[object], start: Position, meter: Meter, source: Source
         )
 
 
+def _scans(
+    sources: Sequence[Source], order: Sequence[int], reader: Reader
+) -> Iterator[tuple[int, Meter, Iterator[Document | DataError]]]:
+    """Each source's index and items. No sentence id repeats among sources that share an output.
+
+    The ids of raw text start with its file's name, but a saved parse may have any. So where there
+    is one, a resumed run reads the finished sources again, to learn which ids they took.
+    """
+    with closing(UniqueIds()) as ids:
+        finished = sources[: order[0]] if reader.shared and order else []
+        if finished and any(map(reader.has_parses, sources)):
+            for source in (each for each in finished if not each.streamed):
+                with suppress(DataError):
+                    deque(reader.scan(source, Meter(), ids), 0)
+        for index in order:
+            meter = Meter()
+            yield index, meter, reader.scan(sources[index], meter, ids if reader.shared else None)
+
+
 def cut_units(
     sources: Sequence[Source],
-    order: Iterable[int],
+    order: Sequence[int],
     reader: Reader,
     start: Position | None = None,
     dropped: Container[int] = (),
@@ -82,8 +104,8 @@ def cut_units(
     """
     unit: Unit = []
     held, most = 0, (size or UNIT_CHARACTERS) // reader.shrink
-    for index in order:
-        source, meter = sources[index], Meter()
+    for index, meter, items in _scans(sources, order, reader):
+        source = sources[index]
         if held >= most:
             yield unit
             unit, held = [], 0
@@ -91,7 +113,6 @@ def cut_units(
         piece = Piece(index, source.target, digest, reader.has_records(source))
         count = 0
         try:
-            items = reader.scan(source, meter)
             if start and start.items:
                 piece.first, count = False, start.items
                 _skip(items, start, meter, source)

@@ -44,14 +44,19 @@ def with_id(sentence: Sentence, id: str) -> Sentence:
     return replace(renamed(sentence), alternatives=list(map(renamed, sentence.alternatives)))
 
 
-class _Stems:
-    """The stems that are taken. A temporary database spills to disk, so memory stays flat."""
+class UniqueIds:
+    """The ids of one output. A temporary database holds the stems, so memory stays flat."""
 
     def __init__(self) -> None:
         self._taken = sqlite3.connect("", check_same_thread=False)
         self._taken.execute("CREATE TABLE taken (stem BLOB PRIMARY KEY, uses INT) WITHOUT ROWID")
+        self._old = self._new = ""  # the current stem, and what it becomes
+        self._offset = self._highest = 0  # of ids without a stem
 
-    def claim(self, stem: str) -> str:
+    def close(self) -> None:
+        self._taken.close()
+
+    def _claim(self, stem: str) -> str:
         """The stem itself, and from its second use on `stem.2`, `stem.3` and so on."""
         while True:
             key = [stem.encode("utf-8", "surrogatepass")]
@@ -61,19 +66,8 @@ class _Stems:
             (uses,) = self._taken.execute("SELECT uses FROM taken WHERE stem = ?", key).fetchone()
             stem = f"{stem}.{uses}"
 
-    def close(self) -> None:
-        self._taken.close()
-
-
-class _Renamer:
-    """A stem that starts again at 1 gets a new name. Ids without a stem count on."""
-
-    def __init__(self, stems: _Stems) -> None:
-        self._stems = stems
-        self._old = self._new = ""
-        self._offset = self._highest = 0
-
-    def __call__(self, sentence: Sentence) -> Sentence:
+    def _renamed(self, sentence: Sentence) -> Sentence:
+        """A stem that starts again at 1 gets a new name. Ids without a stem count on."""
         if not (found := own_id(sentence)):
             return sentence
         stem, number = found
@@ -82,32 +76,38 @@ class _Renamer:
             self._highest = max(self._highest, number + self._offset)
             return with_id(sentence, str(number + self._offset)) if self._offset else sentence
         if number == 1 and (sentence.rank or 1) == 1:
-            self._old, self._new = stem, self._stems.claim(stem)
+            self._old, self._new = stem, self._claim(stem)
         if stem == self._old != self._new:
             return with_id(sentence, sentence_id(self._new, number))
         return sentence
 
+    def apply(
+        self, items: Iterable[Item], prefix: str = "", rivals: tuple[str, ...] = ()
+    ) -> Iterator[Item]:
+        """Copies of the documents in which no id of arcspan's own repeats. Faults pass through.
 
-def with_unique_ids(
-    items: Iterable[Item], prefix: str = "", rivals: tuple[str, ...] = ()
-) -> Iterator[Item]:
-    """Copies of the documents in which no id of arcspan's own repeats. Faults pass through.
-
-    Raw text gets the stem that its sentences will have. That starts with `prefix`, such as
-    `posts-`, but with none of the `rivals`, such as `posts-2-`, which belong to other sources.
-    """
-    with closing(_Stems()) as stems:
-        rename, stem = _Renamer(stems), ""
+        Raw text gets the stem that its sentences will have. That starts with `prefix`, such as
+        `posts-`, but with none of the `rivals`, such as `posts-2-`, which belong to other sources.
+        """
+        stem = ""
         for item in items:
             if not isinstance(item, Document):
                 yield item
             elif item.segmentation == "words":
-                yield replace(item, sentences=list(map(rename, item.sentences)))
+                yield replace(item, sentences=list(map(self._renamed, item.sentences)))
             else:
                 if not item.part:
                     stem = id_stem(item.id)
                     stem = stem if stem.startswith(prefix) else prefix + stem
                     if prefix and f"{stem}-".startswith(rivals):
                         stem = f"{prefix[:-1]}:{stem.removeprefix(prefix)}"
-                    stem = stems.claim(stem)
+                    stem = self._claim(stem)
                 yield replace(item, id_stem=stem)
+
+
+def with_unique_ids(
+    items: Iterable[Item], prefix: str = "", rivals: tuple[str, ...] = ()
+) -> Iterator[Item]:
+    """`UniqueIds.apply`, for items that are alone in their output."""
+    with closing(UniqueIds()) as ids:
+        yield from ids.apply(items, prefix, rivals)
