@@ -19,11 +19,19 @@ _NOTICE = re.compile(r"(?:licen[cs]e|copying|readme|notice|contributing)(?![a-z]
 logger = logging.getLogger("arcspan")
 
 
-def walk(folder: FilePath, *, without: str | None = None, follow: Container[str] = ()) -> list[str]:
-    """The files below a folder in sorted order, without hidden ones and the subfolder `without`.
+def walk(
+    folder: FilePath,
+    *,
+    without: str | None = None,
+    follow: Container[str] = (),
+    hidden: bool = False,
+    warn: bool = True,
+) -> list[str]:
+    """The files below a folder in sorted order, without the subfolder `without`.
 
-    Of links to folders, only those at the top whose names are in `follow` are entered. A broken
-    link and a subfolder that cannot be listed are kept, so that reading reports the fault.
+    Names that start with a dot count only with `hidden`. Of links to folders, only those at the top
+    whose names are in `follow` are entered; `warn` names the others. A broken link and a subfolder
+    that cannot be listed are kept, so that reading reports the fault.
     """
     top, found = os.fspath(folder), list[str]()
     skipped = without and os.path.realpath(without)
@@ -33,18 +41,22 @@ def walk(folder: FilePath, *, without: str | None = None, follow: Container[str]
             raise error
         found.append(str(Path(error.filename)))
 
+    def shown(names: list[str]) -> list[str]:
+        return sorted(name for name in names if hidden or not name.startswith("."))
+
     def enters(parent: str, name: str) -> bool:
         path = Path(parent, name)
-        if name.startswith(".") or os.path.realpath(path) == skipped:
+        if os.path.realpath(path) == skipped:
             return False
         if path.is_symlink() and not (parent == top and name in follow):
-            logger.warning("%s: passed over this link to a folder; name it to include it.", path)
+            if warn:
+                logger.warning(f"{path}: passed over this link to a folder; name it to include it.")
             return False
         return True
 
     for parent, folders, names in os.walk(top, onerror=unlisted, followlinks=True):
-        folders[:] = [name for name in sorted(folders) if enters(parent, name)]
-        for path in (str(Path(parent, name)) for name in names if not name.startswith(".")):
+        folders[:] = [name for name in shown(folders) if enters(parent, name)]
+        for path in (str(Path(parent, name)) for name in shown(names)):
             if os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113
                 found.append(path)
     return sorted(found, key=lambda name: name.replace(os.sep, "\0"))

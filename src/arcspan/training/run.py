@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from arcspan.document import DataError, UsageError
+from arcspan.document import DataError, Sentence, UsageError
 from arcspan.families.contract import Data, Stage
 from arcspan.families.settings import (
     Configuration,
@@ -24,6 +24,7 @@ from arcspan.families.settings import (
     locate,
     short_name,
 )
+from arcspan.formats.folders import walk
 from arcspan.runtime.evaluation import evaluate_sentences
 from arcspan.runtime.folder import CARD, Manifest, ModelFolder, TrainingFile
 from arcspan.runtime.progress import activity, progress_lines
@@ -88,18 +89,33 @@ def _treebanks(
     return data, files
 
 
+def _spelled(sentence: Sentence) -> str:
+    """A sentence as the checksums of stored checkpoints have it, so this form must not change."""
+
+    def named(kind: str, value: object, names: str) -> str:
+        return f"{kind}({', '.join(f'{x}={getattr(value, x)!a}' for x in names.split())})"
+
+    columns = named("Columns", sentence.columns, "form lemma upos xpos feats head deprel deps misc")
+    tree = sentence.brackets
+    brackets = (
+        None if tree is None else named("Brackets", tree, "labels starts ends tags confidences")
+    )
+    return f"({columns}, {brackets})"
+
+
 def _checksum(config: Run, data: object) -> str:
     digest = hashlib.sha256()
     if isinstance(data, Data):
         for bank in data.train + data.dev:
             for sentence in bank.sentences:
-                digest.update(ascii((sentence.columns, sentence.brackets)).encode())
+                digest.update(_spelled(sentence).encode())
         digest.update(" ".join(path.name for path in data.silver).encode())
         digest.update(msgspec.json.encode(data.init and data.init.manifest.checksums))
     else:
         for source in map(as_source, config.train + config.dev):
-            path = Path(locate(source.path))
-            for member in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+            path = locate(source.path)
+            names = walk(path, hidden=True, warn=False) if Path(path).is_dir() else [path]
+            for member in filter(Path.is_file, map(Path, names)):
                 with member.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
