@@ -7,6 +7,7 @@ import arcspan
 from arcspan.formats.files import atomic_folder, locked
 from arcspan.formats.folders import data_files
 from arcspan.formats.names import COMPRESSIONS
+from arcspan.formats.writing import header
 
 
 def contents(folder):
@@ -50,7 +51,8 @@ def test_markdown_is_text_but_a_treebanks_readme_is_no_data(saved):
     folder = names[0].removesuffix("README.md")
     assert data_files(folder) == names[:3]
     treebank = str(saved("in/d.conllu", ""))
-    assert data_files(folder) == [*names[1:3], treebank]
+    assert data_files(folder) == [names[2], treebank]
+    assert data_files(folder, output=treebank) == [*names[:3], treebank]
 
 
 def test_a_table_without_text_is_passed_over_only_beside_other_data(saved, tmp_path):
@@ -58,3 +60,22 @@ def test_a_table_without_text_is_passed_over_only_beside_other_data(saved, tmp_p
     assert data_files(str(tmp_path), text_field="text") == [str(index), str(posts)]
     text = saved("z.txt", "Owls hunt.")
     assert data_files(str(tmp_path), text_field="text") == [str(posts), str(text)]
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "content"),
+    [
+        ("a.jsonl", "README.md", "# My data"),
+        ("a.csv", "LICENSE.txt", "Free."),
+        ("a.conllu", "CHANGELOG.md", "# Changes"),
+        ("a.conllu", "words.csv", header("csv")),
+        ("a.txt", "labels.json", '["good", "bad"]'),
+        ("a.txt", "splits.json", "[[1, 2], [3]]"),
+        ("a.txt", "index.csv", "file;place\na;Zürich".encode("cp1252")),
+    ],
+)
+def test_what_only_accompanies_the_data_is_passed_over(data, name, content, saved, caplog):
+    path = saved(f"in/{data}", "text\nOwls hunt.")
+    saved(f"in/{name}", content)
+    assert data_files(str(path.parent), text_field="text") == [str(path)]
+    assert name in caplog.text

@@ -17,7 +17,7 @@ from arcspan.formats import limits
 from arcspan.formats.csv_writer import WORD_HEADER
 from arcspan.formats.decoding import whole_lines
 from arcspan.formats.names import format_hint
-from arcspan.formats.records import Record, field_named, find_text_field
+from arcspan.formats.records import Record, WordTable, field_named, find_text_field
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _NO_DELIMITER = "\x1f"  # a table of one column need not quote its commas
@@ -85,7 +85,7 @@ def _names(cells: list[str], text_field: str) -> list[str]:
         for number, cell in enumerate(cells, 1)
     ]
     if names[: len(WORD_HEADER)] == list(WORD_HEADER):
-        raise DataError("is a table of words, which is not read back; keep parses as CoNLL-U")
+        raise WordTable("is a table of words, which is not read back; keep parses as CoNLL-U")
     text = field_named(names, text_field)
     if text is None or names.count(text) > 1:
         raise DataError(f'several columns are called "{text_field}"; rename all but one')

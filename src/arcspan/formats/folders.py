@@ -9,11 +9,14 @@ from collections.abc import Container
 from pathlib import Path
 
 from arcspan.document import DataError
-from arcspan.formats.names import FilePath, detect_format
+from arcspan.formats.decoding import read_text
+from arcspan.formats.names import FilePath, detect_format, extension
 from arcspan.formats.reading import INPUT_FORMATS, read
-from arcspan.formats.records import MissingField
+from arcspan.formats.records import MissingField, WordTable
 
 _GENERAL_FORMATS = ("csv", "tsv", "json")  # these hold all kinds of things besides text
+_MARKDOWN = (".md", ".markdown")
+_OBJECT = re.compile(r"\s*+\[?\s*+\{")
 _NOTICE = re.compile(r"(?:licen[cs]e|copying|readme|notice|contributing)(?![a-z])", re.IGNORECASE)
 
 logger = logging.getLogger("arcspan")
@@ -63,12 +66,19 @@ def walk(
 
 
 def _lacks_text(name: str, text_field: str) -> bool:
-    """Whether a table or a JSON file is about something else, as an index of the texts is."""
+    """Whether a table or a JSON file holds something else, such as an index or a list of labels."""
+    encoding = "latin-1" if text_field.isascii() else None  # it can decode any header's bytes
     try:
-        next(read(name, text_field=text_field), None)
+        if detect_format(name) == "json" and not _OBJECT.match(next(read_text(name, encoding), "")):
+            return True
+        next(read(name, encoding=encoding, text_field=text_field), None)
     except DataError as error:
-        return isinstance(error, MissingField)
+        return isinstance(error, MissingField | WordTable)
     return False
+
+
+def _is_notice(name: str) -> bool:
+    return detect_format(name) == "text" and bool(_NOTICE.match(Path(name).name))
 
 
 def data_files(
@@ -82,20 +92,25 @@ def data_files(
 ) -> list[str]:
     """The files below a folder whose extension names a format; all of them if `format` is given.
 
-    A README or a licence is left out unless `notices` is true and the folder holds no treebank.
-    Beside files of other formats, so is CSV, TSV or JSON without the `text_field`. The messages
-    about such files end with `remedy`.
+    Left out are: a README or a licence, unless `notices` is true and the folder is one of plain
+    texts; Markdown beside a treebank; and beside files of other formats, CSV, TSV or JSON without
+    the `text_field`. The messages about such files end with `remedy`.
     """
     files = found = walk(folder, without=output)
-    if not format:
-        formats = set(map(detect_format, found)).intersection(INPUT_FORMATS)
-        with_notices = notices and formats.isdisjoint(("conllu", "trees"))
+    written = output and os.path.realpath(output)
+    inputs = {name for name in found if not written or os.path.realpath(name) != written}
+    if not format:  # an earlier output must not change what is chosen
+        formats = {detect_format(x) for x in inputs if not _is_notice(x)} & set(INPUT_FORMATS)
+        treebank = not formats.isdisjoint(("conllu", "trees"))
+        with_notices = notices and not treebank and ("text" in formats or not formats)
         mixed = not formats.issubset(_GENERAL_FORMATS)
 
         def wanted(name: str) -> bool:
             kind = detect_format(name)
-            if kind == "text":
-                return with_notices or not _NOTICE.match(Path(name).name)
+            if _is_notice(name):
+                return with_notices
+            if treebank and extension(name) in _MARKDOWN:
+                return False
             if kind in _GENERAL_FORMATS and mixed and text_field:
                 return not _lacks_text(name, text_field)
             return kind in INPUT_FORMATS or os.path.isdir(name)  # noqa: PTH112 (Path's can raise)
@@ -104,8 +119,7 @@ def data_files(
     if not files:
         hint = f" with a known extension, such as .txt{remedy}" if found else ""
         raise DataError(f"the folder holds no files{hint}", folder)
-    written = output and os.path.realpath(output)
-    if others := [x for x in set(found).difference(files) if os.path.realpath(x) != written]:
+    if others := inputs.difference(files):
         logger.warning(
             "%s: passed over %d file(s) with an unknown extension or without data, such as %s%s.",
             folder,

@@ -49,6 +49,10 @@ class MissingField(DataError):
     """A record or a table without the field that should hold the text."""
 
 
+class WordTable(DataError):
+    """A table that arcspan wrote, whose rows are words and not records."""
+
+
 class Row(dict[str, Any]):
     """A record from a table. It remembers its columns' Arrow types, for when it is written."""
 
