@@ -63,6 +63,7 @@ def test_any_cell_that_the_csv_module_writes_comes_back(saved, texts, delimiter)
             ["Owls, bats", "Cats, too", '"Go," I said'],
         ),
         ("a.tsv", 'n\ttext\n1\t"Go\n2\tnow"\n3\t"No," I said', ['"Go', 'now"', '"No," I said']),
+        ("a.tsv", 'n\ttext\tyear\n1\t"Owls\tand\nbats"\t2020', ["Owls\tand\nbats"]),
         ("a.csv", 'n, text\n1, "Owls, bats"', ["Owls, bats"]),
         ("a.csv", 'text,"long\nname"\nOwls,1', ["Owls"]),
         ("a.csv", 'n;"long\nname";text;a;b\n1;2;Owls;;', ["Owls"]),
@@ -85,6 +86,7 @@ def test_a_long_cell_leaves_the_csv_modules_limit_alone(saved):
     ("name", "content", "cause"),
     [
         ("a.csv", "n;body;kind\n1;Owls;text", "its fields are: 'n', 'body', 'kind'; --text-field"),
+        ("a.csv", "Survey,2020\nn,text\n1,Owls", "if line 2 is the header, remove the rows above"),
         ("a.csv", "text,text\na,b", "several columns"),
         ("a.csv", "n,text\n1,Owls, bats", "line 2: the row has 3 cell"),
         ("a.csv", "n,text\n1,Owls\nhunt", "line 3: the row has 1 cell"),

@@ -17,7 +17,7 @@ from arcspan.formats import limits
 from arcspan.formats.csv_writer import WORD_HEADER
 from arcspan.formats.decoding import whole_lines
 from arcspan.formats.names import format_hint
-from arcspan.formats.records import Record, WordTable, field_named, find_text_field
+from arcspan.formats.records import MissingField, Record, WordTable, field_named, find_text_field
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _NO_DELIMITER = "\x1f"  # a table of one column need not quote its commas
@@ -55,7 +55,7 @@ def _is_title(above: list[list[str]], header: list[str]) -> bool:
 
 def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | None:
     """None if all lines are blank. Errors carry no place."""
-    wanted, found = text_field.strip().casefold(), []
+    wanted, found, doubtful = text_field.strip().casefold(), [], []
     tables = {}
     for delimiter in _DELIMITERS[format]:
         numbered = _first_rows(lines, delimiter)
@@ -64,6 +64,8 @@ def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | N
             named = any(cell.strip().casefold() == wanted for cell in cells)
             if named and _is_title(rows[:index], cells):
                 found.append(_Header(line, delimiter, cells))
+            elif named:
+                doubtful.append(line)
     if found:  # a title may be the column's name alone
         return min(found, key=lambda header: (_filled(header.cells) == 1, header.line))
     if not all(any(map(_filled, rows)) for rows in tables.values()):
@@ -74,7 +76,13 @@ def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | N
     starts = ([cells for cells in rows if _filled(cells)][:3] for rows in tables.values())
     rows = max(starts, key=lambda rows: sum(map(len, rows)))
     likeliest = next((cells for cells in rows if _filled(cells) > 1), rows[0])
-    find_text_field(likeliest, text_field, "table")
+    try:
+        find_text_field(likeliest, text_field, "table")
+    except MissingField as error:
+        if not doubtful:
+            raise
+        remedy = f"if line {min(doubtful)} is the header, remove the rows above it"
+        raise MissingField(f"{remedy}; as it is, {error.cause}") from None
     raise DataError("cannot tell which row is the header; remove the rows above it")
 
 
@@ -103,6 +111,7 @@ class _Rows:
     def __init__(self, lines: Iterator[Line], header: _Header, padded: bool) -> None:
         self._lines, self._padded = lines, padded
         self._delimiter = header.delimiter if len(header.cells) > 1 else _NO_DELIMITER
+        self._width = len(header.cells)
         self._again: deque[Line] = deque()
 
     def _feed(self, taken: list[Line]) -> Iterator[str]:
@@ -129,6 +138,13 @@ class _Rows:
         finally:
             csv.field_size_limit(limit)
 
+    def _swallows_rows(self, cells: list[str], taken: list[Line]) -> bool:
+        """Many programs write TSV without quoting, so there a quotation mark may be plain text."""
+        if self._delimiter != "\t" or not any("\n" in cell and "\t" in cell for cell in cells):
+            return False
+        widths = {line.count("\t") + 1 for _, line in taken if line}
+        return len(cells) != self._width or widths == {self._width}
+
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         while True:
             taken: list[Line] = []
@@ -139,9 +155,7 @@ class _Rows:
             if cells is None and self._delimiter not in ("\t", _NO_DELIMITER):
                 cause = 'a quoted cell of this row is not closed, or holds a " that is not doubled'
                 raise DataError(cause, line=number)
-            # Many programs write TSV without quoting, so there a quotation mark may be plain text.
-            swallows = self._delimiter == "\t" and any("\n" in x and "\t" in x for x in cells or ())
-            if cells is None or swallows:
+            if cells is None or self._swallows_rows(cells, taken):
                 self._again.extendleft(reversed(taken[1:]))
                 cells = first.split(self._delimiter)
             yield number, cells
