@@ -17,6 +17,7 @@ SAVINGS = {
     "utf-16-le": lambda text: f"\ufeff{text}".encode("utf-16-le"),
     "utf-16-be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
+    "utf-32-be": lambda text: f"\ufeff{text}".encode("utf-32-be"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "notepad": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
@@ -76,6 +77,20 @@ def test_another_encoding_is_never_guessed(saved):
     assert load(saved("a.conllu", CONLLU.encode("utf-16")), encoding="cp1252") == clean
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["R", "Ra", "Rain in the café."])
+def test_only_a_byte_order_mark_chooses_the_encoding(encoding, text, saved):
+    """The undocumented `json.detect_encoding` reads the mark, and guesses where there is none."""
+    path = saved("a.txt", f"\ufeff{text}".encode(encoding))
+    assert [load(path, encoding=other)[0].text for other in (None, "cp1252")] == [text, text]
+    path = saved("a.txt", text.encode(encoding))
+    assert load(path, encoding=encoding)[0].text == text
+    if encoding != "utf-8":
+        for other in (None, "cp1252", "utf-16", "utf-32"):  # the last two need a mark
+            with pytest.raises(DataError, match="--encoding"):
+                load(path, encoding=other)
+
+
 def test_a_bad_byte_is_located_past_the_first_block(saved):
     with pytest.raises(DataError, match="line 30001: byte 0xFF"):
         load(saved("a.txt", b"Rain.\r\n" * 30_000 + b"\xff"))
@@ -87,6 +102,9 @@ def test_a_bad_byte_is_located_past_the_first_block(saved):
         ("a.txt", b"%PDF-1.7", "is a PDF file"),
         ("a.html", "<p>Rain.</p>", "is HTML.*--from text"),
         ("a.XML", "<p>Rain.</p>", "is XML"),
+        ("a.svg", "<svg>Rain.</svg>", "is XML"),
+        ("page", "\n<!DOCTYPE html>\n<p>Rain.</p>", "is HTML.*--from text"),
+        ("a.txt", '<?xml version="1.0"?><p>Rain.</p>', "is XML"),
         ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nRain.", "is subtitles"),
         ("a.xlsx", b"PK\x03\x04", "save it as CSV"),
         ("a.txt", "# My trees\n\n# of today\n" + TREES, "use --from trees"),

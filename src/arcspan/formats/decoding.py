@@ -26,7 +26,8 @@ _NOT_TEXT = {
     b"{\\rtf": f"is a rich-text document, {_EXTRACT}",
     b"PAR1\x15": "is a Parquet file; use --from parquet or name it *.parquet",
 }
-# What `json.detect_encoding` answers for a byte-order mark. Its other answers are guesses.
+# What `json.detect_encoding` answers for a byte-order mark. Its other answers are guesses, and are
+# not used. The function is undocumented, so tests/formats/test_reading.py pins both facts.
 _MARKED = {"utf-8-sig": "utf-8", "utf-16": "utf-16", "utf-32": "utf-32"}
 _SEPARATE_RUN = "read this file in a separate run with --encoding"
 
@@ -94,7 +95,7 @@ def _refuse_binary(first: bytes, encoding: str, stated: bool, source: str) -> No
             raise DataError(cause, source)
     if b"\0" not in first:
         return
-    text = codecs.getincrementaldecoder(encoding)("ignore").decode(first)
+    text = first.decode(encoding, "ignore")
     unicode = stated and codecs.lookup(encoding).name.startswith("utf")
     if text.count("\0") > (len(text) // 4 if unicode else 0):
         raise EncodingError(

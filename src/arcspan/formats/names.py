@@ -35,25 +35,28 @@ EXTENSIONS = {
     ".tokens": "tokens",
     ".pretty": "pretty",
 }
-_PANDOC = "extract its text first, as `pandoc -t plain` does"
+_EXTRACT = "extract its text first"
+_PANDOC = f"{_EXTRACT}, as `pandoc -t plain` does"
 _FOREIGN_KINDS = {
     ".html .htm .xhtml .mhtml": f"HTML, not plain text; {_PANDOC}",
-    ".xml .tei .sgml .sgm .tmx .xliff": "XML or SGML, not plain text; extract its text first",
+    ".xml .tei .sgml .sgm .tmx .xliff .svg": f"XML or SGML, not plain text; {_EXTRACT}",
     ".tex": f"TeX, not plain text; {_PANDOC}",
     ".srt .vtt .ass .ssa .sbv .ttml": "subtitles, not plain text; remove the numbers and the times",
     ".doc .docx .odt .rtf .epub .pages": f"an office document, not plain text; {_PANDOC}",
     ".ppt .pptx .odp": "an office document, not plain text; save its text as *.txt",
     ".xls .xlsx .xlsm .xlsb .ods .numbers": "a spreadsheet, not plain text; save it as CSV",
-    ".pdf": "a PDF file, not plain text; extract its text first, as `pdftotext` does",
+    ".pdf": f"a PDF file, not plain text; {_EXTRACT}, as `pdftotext` does",
     ".zip .tar .tgz .7z .rar .lz4 .lzma": "an archive, not plain text; unpack it first",
 }
+_FORCED = "--from text reads it as it is"
 _FOREIGN = {name: kind for names, kind in _FOREIGN_KINDS.items() for name in names.split()}
 _OTHER_KINDS = (  # an output with such a name must be of just that kind
-    ".md .markdown .conllx .conllup .svg .png .jpg .jpeg .gif .webp .eps .bin .vec .arpa .yaml .yml"
+    ".md .markdown .conllx .conllup .png .jpg .jpeg .gif .webp .eps .bin .vec .arpa .yaml .yml"
     " .toml .pkl .pickle .npy .npz .h5 .feather .arrow .orc .avro .db .sqlite .spacy"
 )
 _OTHERS = frozenset([*_FOREIGN, *_OTHER_KINDS.split()])
 _URL = re.compile(r"[a-z][a-z\d+.-]+://|(?:s3a?|gcs|gs|az|abfss?|hdfs|https?|ftp|file):/", re.I)
+_MARKUP = re.compile(r"\s*+<(?:(\?xml\s)|!doctype html|html[\s>])", re.I)
 _HEADER = r"(?:(?:#|\*x\*)[^\n]*+\n\s*+)*+"  # comments, or the Penn Treebank's notice
 _SIGNS = {
     "conllu": re.compile(rf"# global\.columns *=|{_HEADER}1(?:-\d+)?(?:\t[^\t\n]++){{9}}(?:\n|\Z)"),
@@ -109,10 +112,16 @@ def refuse_url(path: FilePath) -> None:
         )
 
 
-def refuse_foreign(path: FilePath, forced: str = "--from text reads it as it is") -> None:
+def refuse_foreign(path: FilePath, forced: str = _FORCED) -> None:
     """Refuse an input whose name says markup, subtitles, an office format or an archive."""
     if kind := _FOREIGN.get(extension(path)):
         raise DataError(f"is {kind} ({forced})", source_name(path))
+
+
+def refuse_markup(beginning: str, source: str, forced: str = _FORCED) -> None:
+    """Refuse text that declares itself HTML or XML, as a page piped from `curl` does."""
+    if sign := _MARKUP.match(beginning):
+        raise DataError(f"is {_FOREIGN['.xml' if sign[1] else '.html']} ({forced})", source)
 
 
 def output_kind(path: FilePath) -> str | None:
@@ -128,6 +137,9 @@ def check_output_name(path: FilePath, kinds: Collection[str], written: str = "")
     """
     refuse_url(path)
     kind = output_kind(path)
+    if kind == "json" and "jsonl" in kinds:
+        cause = "arcspan writes JSON as JSON Lines, an object on each line"
+        raise UsageError(f"{os.fspath(path)}: {cause}; end its name with .jsonl")
     if kind is not None and kind not in kinds:
         cause = f"{written}, not {kind}" if written else f"the output cannot be {kind}"
         *first, last = (".txt" if each == "text" else f".{each}" for each in kinds)

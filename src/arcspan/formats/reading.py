@@ -17,6 +17,7 @@ from arcspan.formats.names import (
     document_id,
     format_hint,
     refuse_foreign,
+    refuse_markup,
     source_name,
 )
 from arcspan.formats.parts import sentence_parts
@@ -86,8 +87,11 @@ def scan_file(
         return
     beginning, chunks = _open(path, name, encoding, meter)
     name = name or (guess and apparent_format(beginning)) or "text"
-    if format is None and name in _PLAIN_READERS and (hint := format_hint(beginning, name)):
-        raise DataError(f"is not plain text{hint} (--from {name} reads it as it is)", source)
+    if format is None and name in _PLAIN_READERS:
+        forced = f"--from {name} reads it as it is"
+        refuse_markup(beginning, source, forced)
+        if hint := format_hint(beginning, name):
+            raise DataError(f"is not plain text{hint} ({forced})", source)
     if name in _SENTENCE_SCANNERS:
         _check_beginning(beginning, name, source)
     yield from scan_text(chunks, name, source, id, layout)

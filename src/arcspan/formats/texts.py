@@ -15,6 +15,7 @@ from arcspan.formats.names import (
     detect_format,
     format_hint,
     refuse_foreign,
+    refuse_markup,
     source_name,
 )
 from arcspan.formats.reading import scan_records
@@ -22,13 +23,15 @@ from arcspan.formats.records import RECORD_FORMATS, find_text_field
 from arcspan.formats.values import strictly
 
 TEXT_FORMATS = ("lines", "text", "tokens", "jsonl", "json", "csv", "tsv")
+_FORCED = "--from lines reads it as it is"
 
 
 def _check_plain(beginning: str, source: str) -> None:
+    refuse_markup(beginning, source, _FORCED)
     if found := apparent_format(beginning):
         treebank = f"; this is a treebank, in the format {found}"
         hint = format_hint(beginning, "lines") if found in RECORD_FORMATS else treebank
-        raise DataError(f"is not plain text{hint} (--from lines reads it as it is)", source)
+        raise DataError(f"is not plain text{hint} ({_FORCED})", source)
 
 
 def numbered_lines(
@@ -66,7 +69,7 @@ def read_texts(
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each text, with its record; a line is a record that has only `text`."""
     if guessed := format is None:
-        refuse_foreign(path, "--from lines reads it as it is")
+        refuse_foreign(path, _FORCED)
     format = format or detect_format(path) or "lines"
     if format not in TEXT_FORMATS:
         choices = "lines or jsonl, json, csv or tsv"
