@@ -228,3 +228,34 @@ def test_python_spares_the_same_files(run):
         attempt(overwrite=True)
     with pytest.raises(arcspan.UsageError, match="is a URL"):
         arcspan.write(gold, Path("s3://bucket/a.conllu"))
+
+
+def test_python_does_not_turn_a_table_of_records_into_one_of_words(run):
+    save({"posts.csv": "id,text\n1,\n"})
+    with pytest.raises(arcspan.UsageError, match="is an input"):
+        arcspan.write(list(arcspan.read("posts.csv")), "posts.csv")
+
+
+def test_an_own_output_is_not_taken_for_the_start_of_a_pattern(run):
+    for name in ("dev", "train"):
+        assert run(f"convert -o tb/all.conllu tb/{name}.conllu").status == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "name", "status", "copies"),
+    [
+        ("convert gold.conllu", "gold.conllu", 2, 1),
+        ("convert tb", "tb/train.conllu", 2, 1),
+        ("convert tb", "tb/whole.conllu", 0, 2),
+        ("search {} tb --to conllu", "tb/whole.conllu", 0, 2),
+    ],
+)
+def test_redirected_output_is_never_read(line, name, status, copies, run, monkeypatch):
+    with Path(name).open("a") as file, pytest.raises(SystemExit, match=str(status)):
+        monkeypatch.setattr("sys.stdout", file)
+        main(line.split())
+    assert Path(name).read_text("utf-8") == CONLLU * copies
+
+
+def test_an_output_named_json_gets_the_remedy(run):
+    assert_refused(run, "parse a.txt -o x.json", "JSON Lines, an object on each line; end its name")

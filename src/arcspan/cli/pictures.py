@@ -39,7 +39,7 @@ def _check_overlays(
                 "rename one, or draw them into different folders"
             )
         if path.exists() and not overwrite:
-            check_replaceable(path, [path] * (identity(path) in inputs))
+            check_replaceable(path, is_input=identity(path) in inputs)
             if not is_own_png(path):
                 raise refusal(path, "was not written by arcspan, and would be lost")
         if os.path.realpath(path) == os.path.realpath(output):

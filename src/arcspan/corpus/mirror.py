@@ -68,7 +68,7 @@ class FolderOutput(Output):
         path = self._folder / target
         if self._overwrite or (size := size_of(path)) is None:
             return
-        check_replaceable(path, [path] * (identity(path) in self._inputs))
+        check_replaceable(path, is_input=identity(path) in self._inputs)
         if size and self._written.isdisjoint((target, size, x) for x in (None, checksum_of(path))):
             raise refusal(path, "was not written by arcspan, or has been edited, and would be lost")
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from arcspan.document import UsageError
-from arcspan.formats.files import cache_folder as cache_folder
+from arcspan.formats.files import cache_folder
 
 PARTS = ("train", "dev", "test")
 _VARIABLE = re.compile(r"\$(?:ARCSPAN_DATA|\{ARCSPAN_DATA\})/")

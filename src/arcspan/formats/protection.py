@@ -23,6 +23,7 @@ from arcspan.formats.names import (
     is_standard,
     output_kind,
     refuse_url,
+    source_name,
 )
 
 MODEL_MANIFEST = "model.json"
@@ -58,11 +59,11 @@ def _is_model_part(path: FilePath) -> bool:
     return False
 
 
-def check_replaceable(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
+def check_replaceable(path: FilePath, *, is_input: bool = False) -> None:
     """Refuse an existing file or folder that is an input, a part of a model or write-protected."""
-    if (own := identity(path)) is None:
+    if identity(path) is None:
         return
-    if own in map(identity, inputs):
+    if is_input:
         raise refusal(path, "is an input, and would be lost")
     if _is_model_part(path):
         raise refusal(path, "is part of a model, which would be lost")
@@ -95,6 +96,23 @@ def _lies_in(path: FilePath, folders: Iterable[FilePath]) -> bool:
     return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
 
 
+def _without_redirection(named: Sequence[FilePath], files: Sequence[str]) -> list[str]:
+    """The files to read while writing to standard output, which would feed on itself.
+
+    The empty file that the shell makes for `> folder/new` is left out of its folder.
+    """
+    try:
+        status = os.fstat(sys.stdout.fileno())
+    except (OSError, ValueError, AttributeError):  # it may be closed or replaced
+        return list(files)
+    if not stat.S_ISREG(status.st_mode):
+        return list(files)
+    same = [file for file in files if identity(file) == (status.st_dev, status.st_ino)]
+    if same and (status.st_size or same[0] in named):
+        raise UsageError(f"{source_name(same[0])} is both an input and standard output")
+    return [file for file in files if file not in same]
+
+
 @contextmanager
 def guarded(
     path: FilePath,
@@ -112,12 +130,15 @@ def guarded(
     `named` holds the inputs as the user named them, `files` what they stand for, and `others` what
     else is read, such as a model.
 
-    `doubt` is a reason to think that the output was meant as an input. An earlier output of this
-    `writer` may be replaced although it is raw text. If it was made from the same inputs, it is
-    also beyond doubt, and is not read when it lies in an input folder. A block that `resaves`
-    writes back what it read from the file, so raw text is not lost either.
+    Besides what `check_replaceable` refuses, raw text is refused, and any file if `doubt` gives a
+    reason to think that it was meant as an input. Neither holds for an unedited output of the same
+    `writer`, or if the block `resaves` the documents that it read from the file. An output that was
+    made from the same inputs is not read when it lies in an input folder.
     """
     refuse_url(path)
+    if is_standard(path):
+        yield _without_redirection(named, files)
+        return
     if is_stream(path) or os.path.isdir(path):  # noqa: PTH112 (Path's can raise)
         yield list(files)
         return
@@ -131,11 +152,12 @@ def guarded(
         is_input = own in map(identity, [*named, *files, *others])
         is_input |= _lies_in(path, others) and _is_model_part(path)
     if before and not overwrite:
-        check_replaceable(path, [path] * is_input)
-        if not resaves and history.digest(writer) not in earlier and _holds_raw_text(path):
-            raise refusal(path, f"holds raw text, which would be lost{doubt or ''}")
-        if doubt and run not in earlier:
-            raise refusal(path, f"would be lost{doubt}")
+        check_replaceable(path, is_input=is_input)
+        if not resaves and history.digest(writer) not in earlier:
+            if _holds_raw_text(path):
+                raise refusal(path, f"holds raw text, which would be lost{doubt or ''}")
+            if doubt:
+                raise refusal(path, f"would be lost{doubt}")
     yield list(files)
     written = history.version(path) not in (before, None) and not (is_input or resaves)
     if written and (doubt or _lies_in(path, named) or _holds_raw_text(path)):

@@ -179,10 +179,13 @@ def _source_identity(document: Document) -> tuple[int, int] | None:
 def _sparing_source(
     documents: Iterable[Document], path: FilePath, format: str
 ) -> Iterator[Document]:
-    """A file may be read, edited and saved again; a parse or another format would lose it."""
+    """A file may be read, edited and saved again; a parse or another format would lose it.
+
+    A table is read as records and written as words, so it is another format under the same name.
+    """
     output = identity(path)
     for document in documents:
-        changed = document.parsed or detect_format(document.source or "") not in (None, format)
-        if changed and _source_identity(document) == output:
+        other = format in _TABLES or detect_format(document.source or "") not in (None, format)
+        if (document.parsed or other) and _source_identity(document) == output:
             raise refusal(path, "is an input, and would be lost")
         yield document
