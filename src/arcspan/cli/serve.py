@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import logging
 import os
+import signal
 import sys
 from ipaddress import ip_address
 from pathlib import Path
@@ -67,4 +68,8 @@ def serve(
         if not ip_address(listener.getsockname()[0]).is_loopback:
             tell("Anyone who can reach this machine can use the server: it has no password.")
         tell(f"Serving {', '.join(parsers)} at {address(listener)} (stop with Ctrl-C).")
-        server.run([listener])
+        try:
+            server.run([listener])
+        except KeyboardInterrupt:
+            # A thread may be inside ONNX Runtime, which aborts if Python shuts down around it.
+            os._exit(128 + signal.SIGINT)
