@@ -36,6 +36,7 @@ STEPS = 10
 FREE = -1
 _FORBIDDEN = np.float32(-1e6)  # stands for minus infinity, and leaves the sums their precision
 _LAST_RESORT = 1000.0  # the cost of leaving a fault that could be mended
+_KEPT_DEPENDENT = 4.0  # the same if the fault is one dependent, whose relation was given
 _BRANCHES = 8  # of a node, at most
 
 # A node is its parent with one more constraint on a word: it may not have that head; its relation
@@ -289,7 +290,8 @@ def best_analysis(
                 return heads, analysis, lost + paid
             rule = rules[word] & analysis[TAG_RULES, word]
             count = _branch(labelling.table, heads, analysis, word, rule & -rule, nodes[size:])
-            steps, values[node] = steps - 1, -np.inf
+            by_one = labelling.table[analysis[RELATION, word], WITH_ONE] & rule & -rule != 0
+            steps, values[node], leaving = steps - 1, -np.inf, _LAST_RESORT
             oldest = size if steps < 0 else oldest
 
             _weigh(scores, labelling, first, nodes, node, weights)
@@ -310,7 +312,7 @@ def best_analysis(
                     if top > _FORBIDDEN:
                         value = min(score, ceiling - tops[word] + top)
                 elif kind == _WAIVE:
-                    nodes[child, _DETAIL] = _LAST_RESORT if mendable else 0
+                    nodes[child, _DETAIL] = leaving if mendable else 0
                     value = score - nodes[child, _DETAIL]
                 elif kind == _RETAG or (heads[word] and labelling.given[first + word] == FREE):
                     # Where given heads make two arcs cross, no relation is to blame.
@@ -321,6 +323,8 @@ def best_analysis(
                         labelling, tagging, place, start, nodes, child, heads, analysis
                     )
                     value = -np.inf if blameless else score + lost + paid - losses[0] - losses[1]
+                elif by_one and nodes[child, _DETAIL] >= DEPENDENT:
+                    leaving = _KEPT_DEPENDENT
                 values[child], mendable = value, mendable or value > -np.inf
                 for word in range(length):
                     trees[child, word] = heads[word]
