@@ -132,7 +132,9 @@ def test_pipe_refuses_what_iterates_over_its_keys(kind, nlp):
     assert [each.text for each in nlp.pipe(table["text"])] == ["Owls hunt."]
 
 
-@pytest.mark.parametrize("line", ["parse", "parse --best 2", "parse --jobs 2", "convert"])
+@pytest.mark.parametrize(
+    "line", ["parse", "parse --best 2", "parse --jobs 2", "convert", "search {}"]
+)
 def test_ids_are_unique_across_saved_parses(line, command, nlp):
     save({"r.txt": prose(2)})
     for name in ("x.jsonl", "y.jsonl", "z.parquet"):

@@ -18,7 +18,8 @@ def check_offsets(text, document):
     tokens = [token for sentence in document.sentences for token in sentence.tokens]
     assert document.text == text
     assert [text[token.start_char : token.end_char] for token in tokens] == [t.text for t in tokens]
-    assert "".join(token.text for token in tokens) == "".join(text.split())
+    assert "".join("".join(token.text for token in tokens).split()) == "".join(text.split())
+    assert all(token.text == token.text.strip() for token in tokens)
     assert [token.start_char for token in tokens] == sorted({token.start_char for token in tokens})
     clusters = {match.end() for match in regex.finditer(r"\X", text)}
     assert all(t.end_char in clusters or text[t.end_char].isspace() for t in tokens)

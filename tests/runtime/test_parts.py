@@ -53,7 +53,7 @@ def test_a_lemma_rule_carries_over(form, lemma, other, expected):
 
 def test_multiword_tokens_are_expanded_in_their_own_spelling():
     known = [("no", ["em", "o"]), ("dog's", ["dog", "'s"]), ("cat's", ["cat", "'s"])]
-    expand = Expansions.count(known)
+    expand = Expansions.count(known, {})
     assert [expand(token) for token in ("No", "NO", "McOwl’s", "plain")] == [
         ["Em", "o"],
         ["EM", "O"],
@@ -87,5 +87,26 @@ def test_calibration_finds_the_true_weights():
 
 def test_a_clitic_alone_stays_whole_and_stacked_ones_come_apart():
     hosts = [("dogs", ["dog", "s"]), ("cats", ["cat", "s"]), ("I'd", ["I", "'d"])]
-    expand = Expansions.count([*hosts, ("we've", ["we", "'ve"]), ("you've", ["you", "'ve"])])
+    expand = Expansions.count([*hosts, ("we've", ["we", "'ve"]), ("you've", ["you", "'ve"])], {})
     assert (expand("'s"), expand("I'd've")) == (["'s"], ["I", "'d", "'ve"])
+
+
+def test_where_apostrophes_are_usual_a_token_without_one_needs_strong_evidence():
+    marked = [(f"{stem}'s", [stem, "'s"]) for stem in ("dog", "cat", "it")] * 20
+    bare = [("its", ["it", "s"])] * 5 + [("owls", ["owl", "s"])] + [("gonna", ["gon", "na"])] * 3
+    expand = Expansions.count(marked + bare, {"its": 30})
+    assert [expand(token) for token in ("its", "owls", "hens", "Gonna", "hen`s")] == [
+        ["its"],
+        ["owls"],
+        ["hens"],
+        ["Gon", "na"],
+        ["hen", "`s"],
+    ]
+    assert [expand.is_certain(x) for x in ("Monday’s", "80's", "hens")] == [True, False, False]
+    assert not Expansions.count(marked, {"go's": 20}).is_certain("hen's")
+    assert Expansions.count(bare, {"its": 30})("hens") == ["hen", "s"]
+
+
+def test_a_multiword_token_is_found_whatever_its_accents_are_made_of():
+    expand = Expansions.count([("às", ["a", "as"]), ("dá-lo", ["dá", "lo"])], {})
+    assert (expand("a\u0300s"), expand("da\u0301-lo")) == (["a", "as"], ["da\u0301", "lo"])

@@ -35,6 +35,12 @@ def test_parse_gives_what_the_library_gives(client, models, tmp_path):
     assert client.post("/parse", json={"text": " "}).json()["sentences"] == []
 
 
+def test_a_request_can_say_what_a_line_break_is(client):
+    for mode, count in (("sentence", 2), ("space", 1)):
+        body = {"text": "Owls hunt in the\nold barn.", "line_breaks": mode}
+        assert len(client.post("/parse", json=body).json()["sentences"]) == count
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
@@ -82,13 +88,13 @@ class Held:
         self.parser, self.batches = parser, []
         self.entered, self.released = threading.Event(), threading.Event()
 
-    def pipe(self, documents, keep):
+    def pipe(self, documents, **options):
         documents = list(documents)
         self.batches.append([x.text.strip() for x in documents if not x.part])
         if documents[0].text.startswith("Wait"):
             self.entered.set()
             assert self.released.wait(120)
-        return self.parser.pipe(documents, keep)
+        return self.parser.pipe(documents, **options)
 
 
 def test_jobs_that_wait_share_a_batch_but_not_their_faults(models):
@@ -176,7 +182,7 @@ def test_a_running_request_stops_when_its_client_leaves(serving):
     entered, left, taken = threading.Event(), threading.Event(), []
 
     class Slow:
-        def pipe(self, documents, keep):
+        def pipe(self, documents, **options):
             for document in documents:
                 taken.append(document)
                 entered.set()

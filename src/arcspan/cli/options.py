@@ -85,6 +85,14 @@ TextField = Annotated[
         help="The field of records, or the column of a table, that holds the text.",
     ),
 ]
+LineBreakMode = Annotated[
+    str,
+    typer.Option(
+        "--line-breaks",
+        metavar="MODE",
+        help="A single line break in raw text: auto (the model judges), space, or sentence.",
+    ),
+]
 Beam = Annotated[
     int | None,
     typer.Option(

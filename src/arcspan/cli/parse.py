@@ -22,6 +22,7 @@ from arcspan.cli.options import (
     Encoding,
     InputFormat,
     Inputs,
+    LineBreakMode,
     Offsets,
     OutputFormat,
     Overwrite,
@@ -71,6 +72,7 @@ def parse(
     output_format: OutputFormat = None,
     encoding: Encoding = None,
     text_field: TextField = "text",
+    line_breaks: LineBreakMode = "auto",
     jobs: Annotated[
         int | None,
         typer.Option(
@@ -116,13 +118,13 @@ def parse(
     check_input_options(input_format, encoding)
     if ray:
         require("ray", "--ray")  # before Parquet is asked for, which this extra includes
-    request = Request.of(keep or (), best)
+    request = Request.of(keep or (), best, line_breaks)
     texts = texts or []
     mirror = not ray and names_folder(output, inputs or [])
     written = _written_format(output, output_format, mirror, bool(ray))
     if (resume or ray) and is_stream(output):
         raise UsageError(f"{'--ray' if ray else '--resume'} needs -o with a file or a folder")
-    if trace and (mirror or resume or ray or (jobs or 1) > 1 or request != Request()):
+    if trace and (mirror or resume or ray or (jobs or 1) > 1 or not request.plain):
         raise UsageError(
             "--trace does not go with an output folder, --jobs, --resume, --ray, --keep or --best"
         )
@@ -181,7 +183,7 @@ def _trace(sources: Sequence[Source], reader: Reader, task: Task, output: str) -
     from arcspan.cli.trace import traced
 
     nlp = task.load()
-    parsed = nlp.pipe(_documents(sources, reader))
+    parsed = nlp.pipe(_documents(sources, reader), line_breaks=task.request.line_breaks)
     parsed = traced(nlp, parsed, hand_on=not is_standard(output))
     writing.write_file(parsed, output, task.codec.format, task.codec.options)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from contextlib import closing
+from functools import cache, partial
 from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,7 @@ from arcspan.cli.options import (
     Encoding,
     InputFormat,
     Inputs,
+    LineBreakMode,
     Output,
     Overwrite,
     TextField,
@@ -30,11 +32,12 @@ from arcspan.corpus.sources import Reader, Source
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats import detect_format
 from arcspan.formats.files import atomic_output
-from arcspan.formats.identifiers import with_unique_ids
+from arcspan.formats.identifiers import UniqueIds, with_unique_ids
 from arcspan.formats.names import check_output_name, is_standard
 from arcspan.formats.output import encode
 from arcspan.formats.reading import check_input_options, read_file, read_string
 from arcspan.runtime.folder import DEFAULT_MODEL
+from arcspan.runtime.request import LineBreaks, check_line_breaks
 
 if TYPE_CHECKING:
     from arcspan.patterns import Match, Pattern
@@ -80,6 +83,7 @@ def search(
     input_format: InputFormat = None,
     encoding: Encoding = None,
     text_field: TextField = "text",
+    line_breaks: LineBreakMode = "auto",
     overwrite: Overwrite = False,
 ) -> None:
     """Find Tregex or Semgrex patterns in parsed files, or in raw text."""
@@ -87,6 +91,7 @@ def search(
 
     compiled = Pattern(decoded(pattern, "PATTERN"))
     check_input_options(input_format, encoding)
+    mode = check_line_breaks(line_breaks)
     written = _output_format(output, output_format, count)
     files = input_files(inputs, input_format, output, text_field) if inputs or not texts else []
 
@@ -106,8 +111,9 @@ def search(
             documents = read_file(
                 source.name, input_format, encoding, source.id, guess=True, text_field=text_field
             )
-        documents = with_unique_ids(documents, reader.prefix(source), source.rivals)
-        return _parsed(documents, parser, parse or kind == "tokens")
+        unique = ids.apply if reader.shared else with_unique_ids
+        documents = unique(documents, reader.prefix(source), source.rivals)
+        return _parsed(documents, parser, parse or kind == "tokens", mode)
 
     def lines(files: list[str]) -> Iterable[str]:
         found = shared_sources(texts or (), files)
@@ -125,6 +131,7 @@ def search(
     terminal = is_standard(output) and sys.stdout.isatty()
     try:
         with (
+            closing(UniqueIds()) as ids,
             checked_output("search", output, overwrite, inputs, files) as files,
             atomic_output(output) as stream,
         ):
@@ -152,10 +159,10 @@ def _output_format(output: str, given: str | None, count: bool) -> str:
 
 
 def _parsed(
-    documents: Iterator[Document], parser: Callable[[], Parser], always: bool
+    documents: Iterator[Document], parser: Callable[[], Parser], always: bool, mode: LineBreaks
 ) -> Iterator[Document]:
     for raw, group in groupby(documents, lambda each: always or each.segmentation != "words"):
-        parse = parser().pipe if raw else iter
+        parse = partial(parser().pipe, line_breaks=mode) if raw else iter
         yield from parse(group)
 
 

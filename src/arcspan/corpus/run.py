@@ -40,6 +40,7 @@ def settings_of(model: str, beam: int | None, reader: Reader, task: Task, versio
         "--beam": beam,
         "--keep": ",".join(sorted(task.request.keep)),
         "--best": task.request.best,
+        "--line-breaks": task.request.line_breaks,
     }
 
 

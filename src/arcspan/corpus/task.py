@@ -75,7 +75,7 @@ class Task:
         return self.load()
 
     def _pipe(self, documents: list[Document]) -> list[Document]:
-        return list(self._parser.pipe(documents, keep=self.request.keep, best=self.request.best))
+        return list(self._parser.pipe(documents, **self.request._asdict()))
 
     def parse(self, unit: Unit) -> Parsed:
         try:

@@ -74,6 +74,13 @@ class Distillation(Optimisation):
     cache: str | None = None  # by default, in the user's cache folder
 
 
+class LexiconSettings(Settings):
+    """What a parser knows of lemmas beyond its treebanks."""
+
+    inflections: list[str] = []  # tables of forms, tags and lemmas
+    text: list[str | Source] = []  # raw text, whose words are preferred as lemmas
+
+
 class Card(Settings):
     """What the model card says beside the facts of the run."""
 

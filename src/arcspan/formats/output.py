@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from arcspan.document import DataError, Document, Sentence
 
 _BREAKS = re.compile("[\t-\r\x1c-\x1e\x85\u2028\u2029]")
-_SEPARATORS = re.compile("[\t\n\r]")
+_SEPARATORS = re.compile(r"(?<!\s)\s*[\n\r]\s*|\t")
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 _UNDECODED = re.compile("[\0\ud800-\udfff\ufffd]")
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

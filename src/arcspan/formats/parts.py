@@ -24,6 +24,7 @@ _CUTS = (
     rf"(?<=\p{{Ll}}{{4}}{_CLOSERS}[.!?]{_CLOSERS})\s{{1,4}}(?={_OPENERS}\p{{Lu}})",
     rf"(?<=[。！？]{_CLOSERS})[\p{{L}}\p{{Ps}}\p{{Pi}}--[{_ATTACHED}]]",
     rf"(?<=\p{{Sentence_Terminal}}{_CLOSERS})\s",
+    r"(?<![\-\u2010\xad\r\p{GCB=Prepend}])\r?\n",
     r"(?<!\p{GCB=Prepend}|\r)\s",
 )
 

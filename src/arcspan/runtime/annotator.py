@@ -14,11 +14,13 @@ from arcspan.runtime.arrays import Array, Batch, Floats, Ints, Sequences, bounds
 from arcspan.runtime.candidates import Candidates
 from arcspan.runtime.confidence import Calibration, confidences, evidence, log_odds
 from arcspan.runtime.decoding import ArcDecoder, Arcs, Phrases, SpanDecoder
+from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.joint import Decoded, Given, JointDecoder
 from arcspan.runtime.kept import Kept
 from arcspan.runtime.labels import TAG_COLUMNS, Labels
 from arcspan.runtime.lexicon import Entries, Lexicon
 from arcspan.runtime.pieces import GROUP_WORDS, fill_columns, groups, in_pieces, join_pieces
+from arcspan.runtime.plain import SYMBOL, emoji_among
 from arcspan.runtime.products import Rows
 from arcspan.runtime.proposals import Best, constituency_trees, dependency_trees
 from arcspan.runtime.rules import spaced
@@ -56,12 +58,13 @@ class Annotator:
         calibration: Calibration,
         lexicon: Entries,
         threads: int = 1,
+        inflections: Inflections | None = None,
     ) -> None:
         self.encoder = encoder
         self._weights = weights
         self.labels = labels
         self._calibration = calibration
-        self._lexicon = Lexicon(lexicon)
+        self._lexicon = Lexicon(lexicon, inflections)
         self._threads = threads
         self._tags = {c: objects(getattr(labels, c)) for c in TAG_COLUMNS if getattr(labels, c)}
         self._tagger = Tagger(weights, labels, lexicon.keys())
@@ -137,6 +140,9 @@ class Annotator:
             ):
                 if column[word] is not None:
                     unknown[word] = values["upos"][word], values["feats"][word]
+        if SYMBOL in self.labels.upos and (emoji := emoji_among(pieces.spellings)):
+            upos = tags.setdefault("upos", np.full(len(pieces.ids), -1))
+            upos[np.isin(pieces.ids, emoji) & (upos < 0)] = self.labels.upos.index(SYMBOL)
         owners = np.searchsorted(bounds, pieces.bounds[:-1], "right") - 1
         starts = pieces.bounds[:-1] - bounds[owners]
         if bound := {index for index, each in enumerate(kept) if each.has_arcs}:

@@ -1,29 +1,30 @@
 """Atoms: the pieces of a text that the trained tokenizer may join but never cuts.
 
-An atom is a letter with the letters and digits after it, a run of digits, a URL, a host or file
-name, a version, an e-mail address, a hashtag, an emoticon, or any other grapheme cluster, which
-includes each character of a script that is written without spaces. Invisible marks stay with a
-neighbour. No rule here belongs to one language.
+An atom is a letter with the letters and digits after it, a run of digits, a URL, a path, a host or
+file name, a version, an e-mail address, a markup tag, a hashtag, an emoticon, or any other grapheme
+cluster, which includes each character of a script that is written without spaces. Invisible marks
+stay with a neighbour. No rule here belongs to one language.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import regex
 
 from arcspan.runtime.arrays import Array, Ints, bounds_of, number
-from arcspan.runtime.spelling import INVISIBLE
+from arcspan.runtime.plain import EMOJI, INVISIBLE, MARKUP, plain_word
 
 _SPACE = r"\s\x1c-\x1f"  # what str.isspace accepts
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Line_Break=ID}\p{Tibetan}"
 _URL_END = r".,;:!?'*"
 _URL_PART = rf"[^{_SPACE}{_URL_END}<>`|\"()\[\]\p{{Pi}}\p{{Pf}}…—\u3000-\u303f\uff00-\uffef]"
 _ALPHANUMERIC = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
-_LETTER = rf"[\p{{L}}--[{UNSPACED}]]"
+_LETTER = rf"[\p{{L}}--[{UNSPACED}ʼ]]"
 _LABELS = r"(?: [A-Za-z0-9] (?: [A-Za-z0-9_] | -(?!-) ){0,62}+ \. ){1,8}"
 _ENDINGS = (  # of hosts and files; none is a common word that might follow a full stop
     "com org net edu gov mil info biz xyz app dev ai io tv gg ly uk fr ru cn jp nl ch "
@@ -36,6 +37,19 @@ _NAME = rf"""
   | (?: [vV][0-9]{{1,9}}+ | [0-9]{{1,9}}+ \. [0-9]{{1,9}}+ ) (?: \. [0-9]{{1,9}}+ )++
   | (?<!{_ALPHANUMERIC}) [\#@] {_LETTER} [{_ALPHANUMERIC}\p{{M}}_]++
 """
+_FILE = rf"[{_ALPHANUMERIC}_@%+~$\-]"  # a character of a file's name, beside the full stop
+_STEP = rf"(?: {_FILE}{{1,99}}+ | \.(?={_FILE}) | \.\.?(?=[/\\]) ){{1,9}}+"
+# A relative path needs more than its slashes, to differ from "and/or" and from a date.
+_PATH = rf"""
+    (?<! [^{_SPACE}(\[\"'`=:>\p{{Pi}}{UNSPACED}] ) (?= [^{_SPACE}/\\]{{0,99}}+ [/\\] )
+    (?: (?: ~ | \.\.? | \$[A-Z_]{{2,40}}+ )? (?=/[{_LETTER}._]) (?: / {_STEP} )++ /?
+      | [A-Za-z]: [\\/] (?: {_STEP} [\\/]?+ )*+
+      | (?:\\\\)? {_STEP} (?: \\ {_STEP} )++ \\?
+      | (?<=`) {_STEP} (?: / {_STEP} )++ /? (?=`)
+      | {_STEP} (?: / {_STEP} )++
+        (?: (?<= \. (?: [a-z][a-z0-9]{{1,5}} | [ch] ) )
+          | / (?= [.,;:)\"\p{{Pf}}]{{0,3}}+ (?!\S) ) ) )
+"""
 _WHOLE = rf"""
     (?: [A-Za-z]{{2,12}}+:// | (?i:www)\.(?=\w) | mailto:
       | {_LABELS} [a-z]{{2,6}}+ (?=/\w) )
@@ -43,6 +57,7 @@ _WHOLE = rf"""
   | {_ALPHANUMERIC} (?: {_ALPHANUMERIC} | [_%+\-] | [.'](?!\.) ){{0,63}}+ \.{{0,3}}+
         @ {_ALPHANUMERIC} [{_ALPHANUMERIC}_\-]{{0,62}}+
         (?: \. {_ALPHANUMERIC} [{_ALPHANUMERIC}\-]{{0,62}}+ ){{0,8}}+
+  | {_PATH} | {MARKUP}
   | (?<![\[(]) (?: >?[:;=] ['\-^o]? (?: \){{1,9}}+ | \({{1,9}}+ | [DPpO\]\[|*] | /(?!/) )
       | </?3(?![.,]\d) | \^[_.\-]{{0,9}}\^ | [\-oOT>]_{{1,9}}[\-oOT<] ) (?!{_ALPHANUMERIC})
 """
@@ -51,7 +66,7 @@ _ATOM = regex.compile(  # the first branch is only a short cut for the commonest
     rf"""
     (?: [A-Za-z]++ (?=[,.]?[ ]) | [,.](?=[ ])
       | [{INVISIBLE}]{{0,9}}
-        (?: {_WHOLE} | {_NAME}
+        (?: {_WHOLE} | {_NAME} | [a-zµμ]{{1,2}}+ [²³]
           | {_LETTER} [{_LETTER}\p{{Nd}}\xad\u2060[\p{{M}}--[{UNSPACED}]]]*+
           | \p{{Nd}}++ | [^{_SPACE}] )
         [{INVISIBLE}]*+ )
@@ -59,14 +74,14 @@ _ATOM = regex.compile(  # the first branch is only a short cut for the commonest
     """,
     _FLAGS,
 )
-_STANDS_ALONE = regex.compile(
-    rf"(?: {_WHOLE} | \p{{Emoji_Presentation}}.* | \p{{Extended_Pictographic}}\ufe0f.* )", _FLAGS
-)
+_STANDS_ALONE = regex.compile(rf"(?: {_WHOLE} | {EMOJI}.* )", _FLAGS)
+_MARKUP = regex.compile(MARKUP)
 _JOINS_CLUSTER = regex.compile(
     r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}\p{GCB=Prepend}\p{GCB=RI}"
     r"\p{GCB=L}\p{GCB=V}\p{GCB=T}]"
 )
 _CLUSTER = regex.compile(r"\X")
+_WHITE = regex.compile(rf"[{_SPACE}]++")
 _FLAG = regex.compile(r"\p{GCB=RI}{2}")
 _CLOSERS = frozenset(",;?")  # after a word and before a space, never part of that word
 
@@ -80,20 +95,24 @@ def gap_kind(gap: str) -> int:
     return LINE if "\n" in gap or "\r" in gap else SPACE if gap else GLUED
 
 
+def _indent(gap: str) -> int:
+    return len(f"{gap}.".splitlines()[-1].expandtabs(4)) - 1
+
+
 def _split(text: str) -> list[str]:
     """The atoms of a text, each with the white space after it."""
     text = text.lstrip()
-    atoms: list[str] = _ATOM.findall(text)
     if text.isascii() or not _JOINS_CLUSTER.search(text):
-        return atoms
+        return _ATOM.findall(text)
     plain = _FLAG.sub("a\u0301", text)  # \X takes quadratic time on a run of flags
-    clusters = set(accumulate(map(len, _CLUSTER.findall(plain))))
-    ends = [
-        end
-        for end in accumulate(map(len, atoms))
-        if end in clusters or text[end - 1].isspace() or end == len(text)
-    ]
-    return [text[start:end] for start, end in pairwise([0, *ends])]
+    ends = list(accumulate(map(len, _CLUSTER.findall(plain))))
+    ends = sorted({*ends, *(space.end() for space in _WHITE.finditer(text))})
+    # The rules read composed accents; `offsets` leads back from the ends of their clusters.
+    composed = [normalize("NFC", text[start:end]) for start, end in pairwise([0, *ends])]
+    offsets = dict(zip(accumulate(map(len, composed)), ends, strict=True))
+    found = accumulate(map(len, _ATOM.findall("".join(composed))))
+    cuts = [offsets[end] for end in found if end in offsets]
+    return [text[start:end] for start, end in pairwise([0, *cuts])]
 
 
 class Atoms(NamedTuple):
@@ -106,6 +125,8 @@ class Atoms(NamedTuple):
     starts: Ints  # offsets in the atom's own text
     ends: Ints
     gaps: Array  # the kind of white space after each atom; a text ends as a paragraph does
+    indents: Ints  # of the next line, where one starts after the atom
+    words: Array  # whether the atom is made of letters and digits, with or without accents
     alone: Array  # whether the atom is a whole token, whatever the model says
 
     @classmethod
@@ -123,25 +144,50 @@ class Atoms(NamedTuple):
         after = [atom[len(form) :] for atom, form in zip(distinct, forms, strict=True)]
         kinds = {gap: gap_kind(gap) for gap in set(after)}
         gaps = np.fromiter(map(kinds.__getitem__, after), np.int8)
-        alone = [not form.isalnum() and bool(_STANDS_ALONE.fullmatch(form)) for form in forms]
+        indents = {gap: _indent(gap) for gap in kinds}
+        spellings = [form + " " if gap else form for form, gap in zip(forms, after, strict=True)]
+        words, alone = np.fromiter(map(str.isalnum, forms), bool), np.zeros(len(forms), bool)
+        for index in np.flatnonzero(~words).tolist():
+            form = plain_word(forms[index])
+            words[index], alone[index] = form.isalnum(), bool(_STANDS_ALONE.fullmatch(form))
+            if _MARKUP.fullmatch(form):  # the network sees only whether it opens or closes
+                spellings[index] = ("</>" if form[1] == "/" else "<>") + " " * bool(after[index])
         totals = bounds_of(sizes)
         text_sizes = np.fromiter(map(len, texts), np.int64)
         starts = totals[:-1] + np.repeat(text_sizes - totals[bounds[1:]], counts)
         return cls(
             forms,
-            [form + " " if gap else form for form, gap in zip(forms, after, strict=True)],
+            spellings,
             ids,
             bounds,
             starts,
             starts + np.fromiter(map(len, forms), np.int64)[ids],
             gaps[ids],
-            np.array(alone, bool)[ids],
+            np.fromiter(map(indents.__getitem__, after), np.int64)[ids],
+            words[ids],
+            alone[ids],
         )
+
+    def where(self, test: Callable[[str], object]) -> Array:
+        """Whether the form of each atom passes a test."""
+        return np.fromiter(map(test, self.forms), bool, len(self.forms))[self.ids]
+
+    def form(self, place: int) -> str:
+        return self.forms[self.ids[place]]
+
+    def respelt(self, places: Ints, spelling: str) -> Atoms:
+        """The same atoms, with another spelling for the network at some places."""
+        if not len(places):
+            return self
+        old, new = np.unique(self.ids[places], return_inverse=True)
+        ids = self.ids.copy()
+        ids[places] = len(self.forms) + new
+        forms = self.forms + [self.forms[id] for id in old.tolist()]
+        return self._replace(forms=forms, spellings=self.spellings + [spelling] * len(old), ids=ids)
 
     def forced_cuts(self) -> Array:
         """Whether a token must end after each atom."""
         cuts = (self.gaps != GLUED) | self.alone
-        words = np.fromiter(map(str.isalnum, self.forms), bool)[self.ids]
-        closers = np.fromiter(map(_CLOSERS.__contains__, self.forms), bool)[self.ids]
+        words, closers = self.words, self.where(_CLOSERS.__contains__)
         cuts[:-1] |= self.alone[1:] | (words[:-1] & (closers & (self.gaps != GLUED))[1:])
         return cuts

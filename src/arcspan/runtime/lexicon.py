@@ -1,4 +1,4 @@
-"""The treebank's own lemmas, as a check on the network's rules.
+"""The treebank's own lemmas and an inflection lexicon, as a check on the network's rules.
 
 A network is good at letter case and at regular endings, but poor at remembering that "sold" is
 "sell" or that "closed" keeps its "e".
@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from arcspan.document import Sentence
+from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.lemmas import CASES, LemmaRule
-from arcspan.runtime.spelling import visible
+from arcspan.runtime.plain import plain_word
 
 Entries = dict[str, dict[str, str]]  # by "UPOS XPOS" and form, the lemma; "" if that is the form
 _PRODUCTIVE = 3  # forms that a rule must fit with one tag, to be tried on others
@@ -27,56 +28,72 @@ def _tag(upos: str | None, xpos: str | None) -> str:
     return f"{upos or '_'} {xpos or '_'}"
 
 
-def count_entries(sentences: Iterable[Sentence]) -> Entries:
-    """Each form's lemma with each tag, in lower case, but for typos and where context decides."""
+def count_lemmas(sentences: Iterable[Sentence]) -> dict[tuple[str, str], Counter[str]]:
+    """The lemmas of each tag and form, in lower case, but for typos."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for columns in (sentence.columns for sentence in sentences):
         tags = map(_tag, columns.upos, columns.xpos)
         rows = zip(columns.form, columns.lemma, tags, columns.feats, strict=True)
         for form, lemma, tag, feats in rows:
             if lemma and "Typo=Yes" not in (feats or ""):
-                counts[tag, _key(form)][lemma.lower()] += 1
+                counts[tag, _key(plain_word(form))][plain_word(lemma).lower()] += 1
+    return counts
+
+
+def count_entries(sentences: Iterable[Sentence]) -> Entries:
+    """Each form's lemma with each tag, unless the context decides it."""
     entries: Entries = defaultdict(dict)
-    for (tag, form), lemmas in counts.items():
+    for (tag, form), lemmas in count_lemmas(sentences).items():
         ((lemma, count),) = lemmas.most_common(1)
         if count >= _AGREEMENT * lemmas.total():
             entries[tag][form] = "" if lemma == form else lemma
     return dict(entries)
 
 
+def productive_rules(table: dict[str, str]) -> list[LemmaRule]:
+    """The changes of ending that a tag is known for, if most of its forms change."""
+    changed = [pair for pair in table.items() if pair[1]]
+    if 2 * len(changed) < len(table):
+        return []
+    counts = Counter(LemmaRule.between(*pair) for pair in changed)
+    return [rule for rule, count in counts.most_common(40) if count >= _PRODUCTIVE]
+
+
 class Lexicon:
-    def __init__(self, entries: Entries) -> None:
+    def __init__(self, entries: Entries, inflections: Inflections | None = None) -> None:
         self._entries = entries
+        self._inflections = inflections if inflections and inflections.lines else None
         self._known = cache(self._lemmas_of)  # both are bounded by the model's tags
-        self._rules = cache(self._rules_of)
-        self._remembered = lru_cache(maxsize=32768)(self._lemma)
+        self._rules = cache(lambda tag: productive_rules(entries.get(tag, {})))
+        self._remembered = lru_cache(maxsize=32768)(self.find)
 
     def lemma(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
-        return (self._remembered if len(form) < 64 else self._lemma)(form, rule, upos, xpos)
+        """`find`, with a cache."""
+        return (self._remembered if len(form) < 64 else self.find)(form, rule, upos, xpos)
 
     def _lemmas_of(self, upos: str | None) -> frozenset[str]:
         tables = (t for tag, t in self._entries.items() if tag.startswith(f"{upos or '_'} "))
         return frozenset(lemma or form for table in tables for form, lemma in table.items())
 
-    def _rules_of(self, tag: str) -> list[LemmaRule]:
-        """The changes of ending that the tag is known for, if most of its forms change."""
-        table = self._entries.get(tag, {})
-        changed = [pair for pair in table.items() if pair[1]]
-        if 2 * len(changed) < len(table):
-            return []
-        counts = Counter(LemmaRule.between(*pair) for pair in changed)
-        return [rule for rule, count in counts.most_common(40) if count >= _PRODUCTIVE]
-
-    def _lemma(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
-        """The form's entry; else the rule's result, unless only another rule's is known."""
-        form = visible(form) or form
-        guess, tag, key = rule.apply(form), _tag(upos, xpos), _key(form)
-        found = self._entries.get(tag, {}).get(key)
-        if found is None and (rules := self._rules(tag)):
+    def _unlisted(self, key: str, tag: str, upos: str | None, guess: str) -> str | None:
+        """The lemma of a form that the treebank lacks, where it is better than the rule's guess."""
+        if self._inflections:
+            return self._inflections.unlisted(key, tag, guess)
+        if rules := self._rules(tag):
             known = self._known(upos)
-            if guess.lower() not in known or guess.lower() == key:
+            if guess not in known or guess == key:
                 others = (other.apply(key) for other in rules)
-                found = next((lemma for lemma in others if lemma != key and lemma in known), None)
+                return next((lemma for lemma in others if lemma != key and lemma in known), None)
+        return None
+
+    def find(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
+        """The form's listed lemma; else the rule's result, unless only another one is known."""
+        form = plain_word(form)
+        guess, tag, key = rule.apply(form), _tag(upos, xpos), _key(form)
+        found = self._inflections and self._inflections.listed(key, tag)
+        found = found or self._entries.get(tag, {}).get(key)
+        if found is None:
+            found = self._unlisted(key, tag, upos, guess.lower())
         if found is None or (found := found or key) == guess.lower():
             return guess
         if rule.case == "keep":

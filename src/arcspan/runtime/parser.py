@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,14 +14,15 @@ from arcspan.formats.records import refuse_table
 from arcspan.runtime.atoms import PARAGRAPH, gap_kind
 from arcspan.runtime.candidates import Candidates, Propose, settle
 from arcspan.runtime.kept import Kept
-from arcspan.runtime.request import Request
+from arcspan.runtime.plain import HYPHENS
+from arcspan.runtime.request import LineBreaks, Request
 from arcspan.runtime.tokenizer import Review, Tokenizer
 
 Input = str | Document | Sequence[Sequence[str]]
 
 POOL_CHARACTERS = 72_000  # inputs are gathered up to this size, so that batches are full
 POOL_DOCUMENTS = 2000
-_PLAIN = Request()
+_HYPHENATION = re.compile(rf"[{HYPHENS}]\s+(?=\S)")  # the one line break that a word may hold
 _OWN_COMMENTS = frozenset({"constituency", "constituency_confidence", "pieced"})
 
 
@@ -50,7 +52,8 @@ def _without_confidence(misc: str | None) -> str | None:
 def blank(sentence: Sentence, source: str | None = None) -> Sentence:
     """A copy with the segmentation, the user's comments and MISC, and no other annotation."""
     forms = sentence.columns.form
-    if not forms or not all(map(str.strip, forms)) or "\n" in "".join(forms):
+    broken = "\n" in "".join(forms) and any("\n" in _HYPHENATION.sub("", x) for x in forms)
+    if not forms or not all(map(str.strip, forms)) or broken:
         cause = "a sentence has no words, or a word is blank or holds a line break"
         raise DataError(cause, source, sentence.line)
     return Sentence(
@@ -76,7 +79,7 @@ def _copy(given: Document, tags: Sequence[str], request: Request) -> tuple[Docum
         blanks.append(copy := blank(sentence, given.source))
         for name in tags:
             setattr(copy.columns, name, list(getattr(sentence.columns, name)))
-        if request != _PLAIN:
+        if not request.plain:
             whole = original if len(original) == len(sentence) else sentence
             stated = (whole.alternatives or [whole])[0].comments  # errors count the file's lines
             kept.append(Kept.of(replace(whole, comments=stated), request.keep, given.source))
@@ -140,34 +143,50 @@ class Parser:
         self._tokenizer = tokenizer
         self._annotate = annotate
 
-    def __call__(self, text: Input, keep: str | Iterable[str] = (), best: int = 1) -> Document:
+    def __call__(
+        self,
+        text: Input,
+        keep: str | Iterable[str] = (),
+        best: int = 1,
+        *,
+        line_breaks: LineBreaks = "auto",
+    ) -> Document:
         """Parse a string, a `Document`, or a list of sentences that are lists of words.
 
         `keep` names the columns of a `Document` whose values stay, and that the model completes.
         With `best` above 1, each sentence has up to so many `alternatives`.
+        The model weighs a single line break, unless `line_breaks` is "space" or "sentence".
         """
-        return next(self.pipe([text], keep, best))
+        return next(self.pipe([text], keep, best, line_breaks=line_breaks))
 
     def pipe(
-        self, texts: Iterable[Input], keep: str | Iterable[str] = (), best: int = 1
+        self,
+        texts: Iterable[Input],
+        keep: str | Iterable[str] = (),
+        best: int = 1,
+        *,
+        line_breaks: LineBreaks = "auto",
     ) -> Iterator[Document]:
         """Parse many inputs lazily, in batches, and yield one document for each, in order."""
         if isinstance(texts, str | bytes | Document) or not isinstance(texts, Iterable):
             raise UsageError("pipe takes several inputs; call the parser itself on a single one")
         refuse_table(texts)
-        request = Request.of(keep, best)
+        request = Request.of(keep, best, line_breaks)
         if request.best > 1 and self._propose is None:
             raise UsageError("this model gives only one parse of a sentence")
         return self._stream(texts, request)
 
     def split(
-        self, texts: Sequence[str], by_line: Sequence[bool] | None = None
+        self,
+        texts: Sequence[str],
+        by_line: Sequence[bool] | None = None,
+        line_breaks: LineBreaks = "auto",
     ) -> list[list[Sentence]]:
         """The sentences that a parse of each text would have, without annotation or comments.
 
         This is for arcspan's own integrations. Where `by_line` says so, each line is a sentence.
         """
-        return self._tokenizer(texts, by_line, self._review)
+        return self._tokenizer(texts, by_line, self._review, line_breaks)
 
     def _stream(self, texts: Iterable[Input], request: Request) -> Iterator[Document]:
         headers, size = _Headers(), 0
@@ -190,14 +209,14 @@ class Parser:
         raw = [(document, kept) for document, kept in pool if document.segmentation != "words"]
         if raw:
             by_line = [document.segmentation == "lines" for document, _ in raw]
-            found = self.split([document.text for document, _ in raw], by_line)
+            found = self.split([document.text for document, _ in raw], by_line, request.line_breaks)
             for (document, kept), sentences in zip(raw, found, strict=True):
                 document.sentences, document.segmentation = sentences, "words"
                 headers.write(document)
-                if request != _PLAIN:
+                if not request.plain:
                     kept[:] = [Kept.of(sentence, ()) for sentence in sentences]
         sentences = [sentence for document, _ in pool for sentence in document.sentences]
-        if request == _PLAIN:
+        if request.plain:
             self._annotate(sentences)
         else:
             for document, _ in pool:

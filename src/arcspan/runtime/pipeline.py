@@ -11,6 +11,7 @@ from arcspan.runtime.annotator import Annotator, Encoder
 from arcspan.runtime.cells import CellEncoder
 from arcspan.runtime.confidence import Calibration
 from arcspan.runtime.folder import ModelFolder
+from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.labels import Labels
 from arcspan.runtime.lexicon import Entries
 from arcspan.runtime.parser import Parser
@@ -77,8 +78,9 @@ class Pipeline(Parser):
         weights = Weights.from_bytes(folder.read(WEIGHTS))
         encoder = exported_encoder(folder, layout, weights)
         threads = threads or default_threads()
+        lexicon, inflections = read_lexicon(folder), Inflections.read(folder)
         self.annotator = annotator = Annotator(
-            encoder, weights, labels, layout.calibration, read_lexicon(folder), threads
+            encoder, weights, labels, layout.calibration, lexicon, threads, inflections
         )
         super().__init__(
             Tokenizer.load(folder.read), annotator, annotator.review, propose=annotator.propose

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast, get_args
 
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats.values import excerpt
 
+LineBreaks = Literal["auto", "space", "sentence"]  # what a single one means in raw text
 KEEPABLE = ("lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "constituency")
 MAX_BEST = 100
 MAX_BEAM = 256
@@ -21,14 +22,29 @@ def check_beam(beam: int) -> int:
     return beam
 
 
+def check_line_breaks(mode: str) -> LineBreaks:
+    if mode not in get_args(LineBreaks):
+        modes = ", ".join(get_args(LineBreaks))
+        raise UsageError(f"line breaks cannot be read as {mode!r}; choose from {modes}")
+    return cast("LineBreaks", mode)
+
+
 class Request(NamedTuple):
-    """Which annotation of the input to keep, and how many parses to give for each sentence."""
+    """Which annotation of the input to keep, how many parses to give, and how to read lines."""
 
     keep: frozenset[str] = frozenset()
     best: int = 1
+    line_breaks: LineBreaks = "auto"
+
+    @property
+    def plain(self) -> bool:
+        """Whether it asks for one parse, with nothing kept."""
+        return not self.keep and self.best == 1
 
     @classmethod
-    def of(cls, keep: str | Iterable[str] = (), best: int = 1) -> Request:
+    def of(
+        cls, keep: str | Iterable[str] = (), best: int = 1, line_breaks: str = "auto"
+    ) -> Request:
         """Check a user's arguments. A string holds names, in any case, between commas."""
         if isinstance(best, bool) or not isinstance(best, Integral) or not 1 <= best <= MAX_BEST:
             raise UsageError(f"best must be a whole number from 1 to {MAX_BEST}, not {best!r}")
@@ -39,7 +55,8 @@ class Request(NamedTuple):
                 always = name.lower() in ("id", "form", "misc")
                 cause = "is always kept" if always else "is not a column that can be kept"
                 raise UsageError(f"{name!r} {cause}; choose from {', '.join(KEEPABLE)}")
-        return cls(frozenset(name.lower() for name in names if name), int(best))
+        kept = frozenset(name.lower() for name in names if name)
+        return cls(kept, int(best), check_line_breaks(line_breaks))
 
     def check(self, document: Document) -> None:
         """Refuse a sentence that is too long for so many parses."""

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
+import regex
 
 from arcspan.algorithms.compiled import compiled
 from arcspan.runtime.arrays import Array, Ints
+from arcspan.runtime.plain import EMOJI, MARKUP, plain_lines, unbroken
 
 FEATURES = 8  # the word, six parts of it, and its shape
 UNKNOWN = 0
-INVISIBLE = "\xad\u200b\u2060\ufeff"  # soft hyphen, zero-width space, word joiner, byte-order mark
 _PLAIN = {"‘": "'", "’": "'", "“": '"', "”": '"', "„": '"', "–": "-", "—": "--", "…": "..."}
 # Where each hashed part of a word starts, from its beginning or end, and how long it is: in an
 # alphabet, and in Chinese, Japanese or Korean, where one character says as much as an affix.
@@ -24,6 +25,10 @@ _PARTS = np.array(
         [(0, 1), (0, 2), (-1, 1), (-2, 2), (-2, 1), (-3, 1)],
     ]
 )
+# Treebanks hold few emoji and no markup, so those are read as marks that behave alike.
+_EMOTICON, _BULLET = ":)", "*"
+_EMOJI = regex.compile(rf"\n{EMOJI}\S*+")
+_MARKUP = regex.compile(rf"\n{MARKUP}(?=\n)")
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
@@ -47,16 +52,22 @@ def _shapes(codes: Array) -> Array:
     return shapes
 
 
-def visible(text: str) -> str:
-    if not text.isascii():
-        for char in INVISIBLE:
-            text = text.replace(char, "")
-    return text
-
-
 def _lines(spellings: Sequence[str]) -> str:
     """The spellings, one a line, so that string methods handle all of them in one call."""
-    return visible("\n".join(spellings) + "\n").replace("``", '"').replace("''", '"')
+    text = "\n".join(spellings) + "\n"
+    if text.count("\n") > len(spellings) or "\r" in text:
+        text = "\n".join(map(unbroken, spellings)) + "\n"
+    return text.replace("``", '"').replace("''", '"')
+
+
+def _replace(text: str, words: regex.Pattern[str], stand_in: str, known: Container[str]) -> str:
+    return words.sub(lambda x: x[0] if x[0][1:] in known else f"\n{stand_in}", f"\n{text}")[1:]
+
+
+def _read(spellings: Sequence[str], known: Container[str] = ()) -> str:
+    """`_lines` of the plain forms, with a stand-in for markup that is not `known`."""
+    text = plain_lines(_lines(spellings))
+    return _replace(text, _MARKUP, _BULLET, known) if "<" in text else text
 
 
 def _plain(text: str) -> str:
@@ -67,8 +78,12 @@ def _plain(text: str) -> str:
 
 
 def plain(spellings: Sequence[str]) -> list[str]:
-    """The spellings with typographic quotes, dashes and ellipses typed as ASCII."""
-    return _plain(_lines(spellings)).split("\n")[: len(spellings)]
+    """The plain forms, with typographic quotes, dashes and ellipses typed as ASCII."""
+    return _plain(plain_lines(_lines(spellings))).split("\n")[: len(spellings)]
+
+
+def plain_without_markup(spellings: Sequence[str]) -> list[str]:
+    return _plain(_read(spellings)).split("\n")[: len(spellings)]
 
 
 def _fold(lines: str) -> str:
@@ -78,7 +93,7 @@ def _fold(lines: str) -> str:
 
 def folded(word: str) -> str:
     """A word as a speller's vocabulary would hold it."""
-    return _fold(_lines([word]))[:-1]
+    return _fold(plain_lines(_lines([word])))[:-1]
 
 
 def _codes(text: str) -> Array:
@@ -120,7 +135,7 @@ def _hash(letters: Array, shapes: Array, first: int, buckets: int, features: Int
 class Speller:
     """Maps spellings to rows of one embedding table: the unknown word, hash buckets, then words.
 
-    A spelling holds no line break. A final space is seen only by the shape, which is how the
+    A spelling is read as its plain form. A final space is seen only by the shape, which is how the
     tokenizer learns what white space follows.
     """
 
@@ -128,7 +143,9 @@ class Speller:
         self.words = list(words)
         self.buckets = buckets
         self.size = 1 + buckets + len(words)
-        self._rows = dict(zip(words, range(1 + buckets, self.size), strict=True))
+        keys = plain_lines("\n".join(words)).split("\n")[: len(words)]
+        # Of words with the same plain form, the first and most frequent one counts.
+        self._rows = dict(zip(reversed(keys), range(self.size - 1, buckets, -1), strict=True))
 
     @classmethod
     def count(cls, spellings: Sequence[str], counts: Array, words: int, buckets: int) -> Speller:
@@ -142,6 +159,10 @@ class Speller:
         """With the other's new words after this one's."""
         return type(self)(list(dict.fromkeys(self.words + other.words)), self.buckets)
 
+    def _read(self, spellings: Sequence[str]) -> str:
+        text = _read(spellings, self._rows)
+        return text if text.isascii() else _replace(text, _EMOJI, _EMOTICON, self._rows)
+
     def _look_up(self, folded: str, count: int) -> Ints:
         return np.fromiter(
             map(self._rows.get, folded.split("\n"), repeat(UNKNOWN)), np.int64, count
@@ -149,11 +170,11 @@ class Speller:
 
     def rows(self, spellings: Sequence[str]) -> Ints:
         """The row of each spelling's entry in the vocabulary."""
-        return self._look_up(_fold(_lines(spellings)), len(spellings))
+        return self._look_up(_fold(self._read(spellings)), len(spellings))
 
     def __call__(self, spellings: Sequence[str]) -> Ints:
         """The rows `[spellings, FEATURES]` whose embeddings are summed."""
-        lines = _lines(spellings)
+        lines = self._read(spellings)
         folded = _fold(lines)
         features = np.empty((len(spellings), FEATURES), np.int64)
         features[:, 0] = self._look_up(folded, len(spellings))

@@ -11,7 +11,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from arcspan.runtime.arrays import Batch, Ints, bounds_of, ranges
-from arcspan.runtime.spelling import plain
+from arcspan.runtime.plain import plain_word
+from arcspan.runtime.spelling import plain_without_markup
 
 CASES = 5  # none, lower, capitalised, upper, mixed
 _END_PIECES = 4  # of a word with many subwords, this many are kept at each end
@@ -73,7 +74,7 @@ class Subwords:
 
     def cut(self, spellings: Sequence[str]) -> Pieces:
         pieces = []
-        for word in plain(spellings):
+        for word in plain_without_markup(spellings):
             ids = self._tokenizer.encode(" " + _shorten(word), add_special_tokens=False).ids
             if len(ids) > 2 * _END_PIECES:
                 del ids[_END_PIECES:-_END_PIECES]
@@ -81,7 +82,7 @@ class Subwords:
         return Pieces(
             np.fromiter(chain.from_iterable(pieces), np.int64),
             bounds_of([len(ids) for ids in pieces]),
-            np.fromiter(map(_case, spellings), np.int64),
+            np.fromiter(map(_case, map(plain_word, spellings)), np.int64),
         )
 
     def windows(self, pieces: Pieces, words: Ints, bounds: Ints) -> Windows:

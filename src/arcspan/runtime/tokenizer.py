@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -12,8 +13,10 @@ import numpy as np
 from arcspan.document import Columns, Multiword, Sentence
 from arcspan.runtime.arrays import Array, Floats, Ints, Sequences, bounds_of, objects, ranges, runs
 from arcspan.runtime.atoms import GLUED, LINE, PARAGRAPH, Atoms
+from arcspan.runtime.lines import ENTRIES, Items, mend_hyphenation
 from arcspan.runtime.multiwords import Expansions
 from arcspan.runtime.recurrent import RecurrentEncoder
+from arcspan.runtime.request import LineBreaks
 from arcspan.runtime.spelling import Speller
 from arcspan.runtime.unspaced import Hints, HintSpeller
 from arcspan.runtime.weights import Weights
@@ -38,6 +41,14 @@ class TokenizerData(msgspec.Struct):
     expansions: Expansions
     abbreviations: list[str] = []
     unspaced: list[str] = []  # the known words of scripts without spaces
+    known: str = ""  # words in lower case, between spaces, which tell a hyphen from hyphenation
+    units: list[str] = []
+    contractions: list[str] = []
+
+    @property
+    def weighs_lines(self) -> bool:
+        """Whether the network has learnt line breaks. If not, it reads them as spaces."""
+        return ENTRIES[0][0] in self.words
 
 
 class Doubts(NamedTuple):
@@ -77,6 +88,15 @@ def windows(breaks: Array, size: int) -> tuple[Ints, Ints, Ints, Ints]:
     return starts, ends, *wide
 
 
+def _with_apostrophes(atoms: Atoms) -> Atoms:
+    """A grave accent between two words is an apostrophe."""
+    if "`" not in atoms.forms:
+        return atoms
+    words, glued = atoms.words, atoms.gaps == GLUED
+    inside = np.roll(words & glued, 1) & glued & np.roll(words, -1)
+    return atoms.respelt(np.flatnonzero(inside & atoms.where("`".__eq__)), "'")
+
+
 def _exported_scorer(speller: Speller, weights: Weights) -> Scorer:
     encoder, output = RecurrentEncoder(speller, weights), weights.dense("output")
 
@@ -97,6 +117,15 @@ class Tokenizer:
         self._expansions = data.expansions
         self._hints = Hints(data.unspaced)
         self._stems = frozenset(each.removesuffix(".") for each in data.abbreviations)
+        self._units = frozenset(data.units)
+        self._contractions = frozenset(chain(*((x, x.capitalize()) for x in data.contractions)))
+        self._listed = self._stems | self._units | self._contractions
+        self._weighs_lines = data.weighs_lines
+        self._data = data
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset([*self._data.known.split(), *self._data.words])
 
     @classmethod
     def load(cls, read: Callable[[str], bytes]) -> Tokenizer:
@@ -105,44 +134,63 @@ class Tokenizer:
         weights = Weights.from_bytes(read(FILES[1]))
         return cls(_exported_scorer(HintSpeller(data.words, data.buckets), weights), data)
 
-    def _score(self, atoms: Atoms, breaks: Array) -> Floats:
+    def _score(self, items: Items, breaks: Array) -> Floats:
         """The network's three logits for each atom."""
-        scores = np.empty((len(atoms.ids), 3), np.float32)
-        starts, ends, wide_starts, wide_ends = windows(breaks, WINDOW)
-        lengths, spellings = wide_ends - wide_starts, objects(atoms.spellings)
+        scores = np.empty((len(items.ids), 3), np.float32)
+        starts, ends, wide_starts, wide_ends = windows(items.spread(breaks, False), WINDOW)
+        lengths, spellings = wide_ends - wide_starts, objects(items.spellings)
         for run in runs(lengths, _GROUP):
-            ids = atoms.ids[ranges(wide_starts[run], lengths[run])]
+            ids = items.ids[ranges(wide_starts[run], lengths[run])]
             used = np.bincount(ids, minlength=len(spellings)) > 0
             bounds = bounds_of(lengths[run])
             group = Sequences(spellings[used].tolist(), (np.cumsum(used) - 1)[ids], bounds)
             kept = ranges(bounds[:-1] + (starts - wide_starts)[run], (ends - starts)[run])
             scores[starts[run][0] : ends[run][-1]] = self._scorer(group)[kept]
-        return scores
+        return scores[items.rows]
 
-    def _keep_abbreviations(self, atoms: Atoms, scores: Floats) -> None:
-        """A listed abbreviation keeps its full stop, and no sentence ends there."""
-        stems = np.fromiter(map(self._stems.__contains__, atoms.forms), bool)
-        for stem in np.flatnonzero(stems[atoms.ids] & (atoms.gaps == GLUED)).tolist():
-            if atoms.forms[atoms.ids[stem + 1]] == ".":
-                scores[stem, TOKEN_END] = scores[stem + 1, SENTENCE_END] = -np.inf
+    def _follow_lists(self, atoms: Atoms, scores: Floats) -> None:
+        """Overrule the network where the recipe lists a form.
+
+        An abbreviation keeps its full stop, and no sentence ends there. A unit is cut from its
+        number, and a contraction into its words.
+        """
+        listed = np.flatnonzero(atoms.where(self._listed.__contains__)).tolist()
+        for place, form in zip(listed, map(atoms.form, listed), strict=True):
+            if form in self._stems and atoms.gaps[place] == GLUED and atoms.form(place + 1) == ".":
+                scores[place, TOKEN_END] = scores[place + 1, SENTENCE_END] = -np.inf
+            elif form in self._contractions:
+                scores[place, MULTIWORD_END] = np.inf
+            elif form in self._units and atoms.form(place - 1).isdecimal():
+                scores[place - 1, TOKEN_END] = np.inf
+
+    def _read(self, atoms: Atoms, breaks: Array, weigh: bool) -> tuple[Floats, Ints, Array]:
+        """Each atom's logits, the joints of hyphenated words, and the line breaks it weighed."""
+        read, joints = mend_hyphenation(atoms, lambda word: word in self._known, ~breaks)
+        weighed = (read.gaps == LINE) & ~breaks & (weigh and self._weighs_lines)
+        scores = self._score(Items.of(self._hints(_with_apostrophes(read)), atoms, weighed), breaks)
+        self._follow_lists(atoms, scores)
+        return scores, joints, weighed
 
     def __call__(
         self,
         texts: Sequence[str],
         by_line: Sequence[bool] | None = None,
         review: Review | None = None,
+        line_breaks: LineBreaks = "auto",
     ) -> list[list[Sentence]]:
         """The sentences of each text; where `by_line` says so, its lines are its sentences."""
         atoms = Atoms.of(texts)
         counts = np.diff(atoms.bounds)
         lines = np.repeat(np.array(by_line or [False] * len(texts), bool), counts)
-        breaks = (atoms.gaps == PARAGRAPH) | (lines & (atoms.gaps == LINE))
-        scores = self._score(self._hints(atoms), breaks)
-        self._keep_abbreviations(atoms, scores)
+        breaks = atoms.gaps >= np.where(lines | (line_breaks == "sentence"), LINE, PARAGRAPH)
+        scores, joints, weighed = self._read(atoms, breaks, weigh=line_breaks == "auto")
         says = scores > 0
 
         # Tokens, named by their last atom.
-        lasts = np.flatnonzero(says[:, TOKEN_END] | atoms.forced_cuts())
+        cuts = says[:, TOKEN_END] | atoms.forced_cuts()
+        cuts[joints + 1] = True  # so that a clitic is a token of its own
+        cuts[joints] = False
+        lasts = np.flatnonzero(cuts)
         firsts = np.concatenate([[0], lasts + 1])[:-1]
         owners = np.repeat(np.arange(len(texts)), counts)[lasts]
         starts, ends = atoms.starts[firsts], atoms.ends[lasts]
@@ -153,7 +201,11 @@ class Tokenizer:
         miscs = _MISC[(atoms.gaps[lasts] == GLUED).view(np.int8)]
 
         # Words.
-        flagged = np.flatnonzero((says[:, MULTIWORD_END] & ~atoms.alone)[lasts]).tolist()
+        several = says[lasts, MULTIWORD_END]
+        unflagged = joined[~several[joined]]
+        several[unflagged] = list(map(self._expansions.is_certain, tokens[unflagged]))
+        several[np.searchsorted(lasts, joints)] = False  # CoNLL-U allows no space in a multiword
+        flagged = np.flatnonzero(several & ~atoms.alone[lasts]).tolist()
         expanded = {t: words for t in flagged if len(words := self._expansions(tokens[t])) > 1}
         sizes = np.ones(len(tokens), np.int64)
         sizes[list(expanded)] = [len(words) for words in expanded.values()]
@@ -167,10 +219,11 @@ class Tokenizer:
         # Sentences.
         logits, free = scores[lasts, SENTENCE_END], ~(breaks | lines)[lasts]
         closes = np.where(free, logits > 0, breaks[lasts])
+        free &= ~weighed[lasts]  # the second opinion is of the words alone, without their layout
         doubtful = np.flatnonzero(free & (logits > DOUBTFUL[0]) & (logits < DOUBTFUL[1]))
         if review and len(doubtful):
-            cuts = word_starts[np.concatenate([[True], closes])]
-            around = _passages(forms, cuts, word_starts[doubtful + 1])
+            likely = word_starts[np.concatenate([[True], closes])]
+            around = _passages(forms, likely, word_starts[doubtful + 1])
             closes[doubtful] = review(
                 Doubts(*around, logits[doubtful], owners[doubtful], ends[doubtful])
             )

@@ -14,12 +14,13 @@ import regex
 
 from arcspan.runtime.arrays import Array, Ints, number
 from arcspan.runtime.atoms import GLUED, UNSPACED, Atoms
-from arcspan.runtime.spelling import Speller
+from arcspan.runtime.plain import plain_word
+from arcspan.runtime.spelling import FEATURES, Speller
 
 _LETTER = regex.compile(rf"(?=\p{{L}})[{UNSPACED}]")
 _LONGEST = 16  # characters of a known word
 _LENGTHS = "abcdef"  # as letters, since a speller reads every digit as 0
-_APART = "\x1f"  # white space, so no atom holds it
+APART = "\x1f"  # white space, so no atom holds it
 _COLUMNS = [2, 4, 5, 6]  # of a speller's features; one character leaves them without a use
 
 
@@ -37,10 +38,13 @@ class Hints:
         """The same atoms, with their hints in their spellings."""
         if not self._words:
             return atoms
-        letters = np.array([bool(_LETTER.match(form)) for form in atoms.forms], bool)
-        places = np.flatnonzero(letters[atoms.ids]).tolist()
+        letters = [not form.isascii() and bool(_LETTER.match(form)) for form in atoms.forms]
+        if not any(letters):
+            return atoms
+        places = np.flatnonzero(np.array(letters)[atoms.ids]).tolist()
         ids, glued = atoms.ids.tolist(), (atoms.gaps == GLUED).tolist()
-        forms = [atoms.forms[id] for id in ids]
+        composed = list(map(plain_word, atoms.forms))
+        forms = [composed[id] for id in ids]
         ending, starting, across = ([0] * (len(ids) + 1) for _ in range(3))
         for first in places:
             word, last = forms[first], first
@@ -59,27 +63,31 @@ class Hints:
                 )
                 pair = forms[at] + forms[at + 1][0]
                 hints = f"+ {pair}", f"< {ends}{spans}", f"> {starts}{spans}", f"= {ends}{starts}"
-                spellings[at] = _APART.join((forms[at], *hints))
+                spellings[at] = APART.join((forms[at], *hints))
         distinct, numbered = number(spellings)
-        plain = [spelling.partition(_APART)[0].rstrip() for spelling in distinct]
+        plain = [spelling.partition(APART)[0].rstrip() for spelling in distinct]
         return atoms._replace(forms=plain, spellings=distinct, ids=numbered)
 
 
 class HintSpeller(Speller):
-    """A speller in whose vocabulary hints are entries like words."""
+    """A speller in whose vocabulary hints are entries like words.
+
+    Hints follow a spelling, each after `APART`. Without a spelling, they are all its features.
+    """
 
     @classmethod
     def count(cls, spellings: Sequence[str], counts: Array, words: int, buckets: int) -> Speller:
-        parts = [spelling.split(_APART) for spelling in spellings]
+        parts = [spelling.split(APART) for spelling in spellings]
         counts = np.repeat(counts, list(map(len, parts)))
         return super().count([part for each in parts for part in each], counts, words, buckets)
 
     def __call__(self, spellings: Sequence[str]) -> Ints:
-        if _APART not in "".join(spellings):
+        if APART not in "".join(spellings):
             return super().__call__(spellings)
-        parts = [spelling.split(_APART) for spelling in spellings]
+        parts = [spelling.split(APART) for spelling in spellings]
         features = super().__call__([each[0] for each in parts])
-        hinted = [row for row, each in enumerate(parts) if len(each) > 1]
-        rows = self.rows([hint for row in hinted for hint in parts[row][1:]])
-        features[np.ix_(hinted, _COLUMNS)] = rows.reshape(len(hinted), -1)
+        for columns in (_COLUMNS, range(FEATURES)):
+            if hinted := [row for row, each in enumerate(parts) if len(each) == 1 + len(columns)]:
+                rows = self.rows([hint for row in hinted for hint in parts[row][1:]])
+                features[np.ix_(hinted, columns)] = rows.reshape(len(hinted), -1)
         return features

@@ -14,6 +14,7 @@ from typing import IO
 
 from arcspan.document import Document
 from arcspan.runtime.parser import POOL_CHARACTERS, Parser
+from arcspan.runtime.request import Request
 
 HELD_BYTES = 1 << 20  # a longer answer waits in a temporary file
 
@@ -30,7 +31,7 @@ class Job:
     documents: Callable[[], Iterable[Document]]
     finish: Callable[[Iterator[Document]], Iterable[bytes]]
     media_type: str = "application/json"
-    keep: tuple[str, ...] = ()
+    request: Request = field(default_factory=Request)
     result: Future[IO[bytes]] = field(default_factory=Future)
     wanted: bool = True
 
@@ -40,7 +41,7 @@ class Job:
         self.result.cancel()
 
     def parse_alone(self) -> Iterator[Document]:
-        yield from self.parser.pipe(self.documents(), keep=self.keep)
+        yield from self.parser.pipe(self.documents(), **self.request._asdict())
 
     def settle(self, parsed: Iterator[Document]) -> None:
         """Write the whole answer before any is sent, since a fault may come late in the input."""
@@ -81,7 +82,7 @@ class Lane:
         while job := self._waiting.get():
             if job.result.set_running_or_notify_cancel():
                 alone = job.characters >= POOL_CHARACTERS
-                batches.setdefault(job if alone else (job.parser, job.keep), []).append(job)
+                batches.setdefault(job if alone else (job.parser, job.request), []).append(job)
                 size += job.characters
             if size >= POOL_CHARACTERS or self._waiting.empty():
                 break
@@ -96,7 +97,7 @@ def _parse_together(jobs: list[Job]) -> list[list[Document]] | None:
     """Each job's parses. None after a fault of any kind, which must reach only its own job."""
     try:
         given = [list(job.documents()) for job in jobs]
-        parsed = jobs[0].parser.pipe(chain.from_iterable(given), keep=jobs[0].keep)
+        parsed = jobs[0].parser.pipe(chain.from_iterable(given), **jobs[0].request._asdict())
         return [list(islice(parsed, len(documents))) for documents in given]
     except Exception:
         return None

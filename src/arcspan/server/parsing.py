@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -14,6 +15,7 @@ from arcspan.formats.output import Options, encode
 from arcspan.formats.parts import sentence_parts, text_parts
 from arcspan.formats.saved import SavedDocument, save_document
 from arcspan.formats.trees import write_trees
+from arcspan.runtime.request import LineBreaks, Request
 from arcspan.server.lanes import Job
 from arcspan.server.models import Models, choose
 
@@ -31,6 +33,9 @@ class ParseRequest(Struct, forbid_unknown_fields=True):
     format: Annotated[
         Literal["json", "conllu", "trees"], Meta(description="conllu and trees are plain text.")
     ] = "json"
+    line_breaks: Annotated[
+        LineBreaks, Meta(description="What a single line break is; with auto, the model judges.")
+    ] = "auto"
 
 
 class ParsedDocument(SavedDocument, kw_only=True):
@@ -60,11 +65,13 @@ def parse(body: bytes, models: Models) -> Job:
             return text_parts([text])
         return sentence_parts((Sentence(Columns.of(words)) for words in split), "sentences")
 
-    size = len(text)
+    job = partial(
+        Job, parser, len(text), documents, request=Request.of(line_breaks=request.line_breaks)
+    )
     if request.format == "json":
-        return Job(parser, size, documents, lambda parsed: _as_json(parsed, text, name))
+        return job(lambda parsed: _as_json(parsed, text, name))
     write = write_conllu if request.format == "conllu" else write_trees
-    return Job(parser, size, documents, lambda x: map(encode, write(x, Options())), "text/plain")
+    return job(lambda x: map(encode, write(x, Options())), "text/plain")
 
 
 def located(parts: Iterable[Document]) -> Iterator[Sentence]:

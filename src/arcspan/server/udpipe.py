@@ -18,6 +18,7 @@ from arcspan.formats.parts import sentence_parts
 from arcspan.formats.reading import read_string
 from arcspan.formats.values import excerpt
 from arcspan.runtime.parser import blank
+from arcspan.runtime.request import Request
 from arcspan.server.lanes import Job
 from arcspan.server.models import Models, choose
 from arcspan.server.parsing import located
@@ -87,7 +88,8 @@ def process(fields: Mapping[str, str], models: Models) -> Job:
         return _answer(name, [data] if unchanged else written)
 
     tags_given = parse and not tag and format == "conllu" and _TAGGED_ROW.search(data)
-    return Job(parser, len(data), documents, finish, keep=("upos", "xpos") if tags_given else ())
+    request = Request.of(("upos", "xpos") if tags_given else ())
+    return Job(parser, len(data), documents, finish, request=request)
 
 
 def _answer(model: str, result: Iterable[str]) -> Iterator[bytes]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 import msgspec
 
@@ -11,6 +10,7 @@ from arcspan.datasets.places import choose_part, parts_of
 from arcspan.document import DataError, UsageError, normalise
 from arcspan.document.ranking import first_parses
 from arcspan.families.contract import Data, Treebank
+from arcspan.families.raw_text import evenly
 from arcspan.families.settings import Run, Source, as_source, locate, short_name
 from arcspan.formats import read_sentences
 from arcspan.formats.trees import attach_trees
@@ -19,15 +19,6 @@ from arcspan.runtime.evaluation import has_raw_text
 from arcspan.runtime.parser import blank
 from arcspan.scoring.withheld import require_words
 from arcspan.training.spacing import can_guess, guess_spacing
-
-T = TypeVar("T")
-
-
-def evenly(items: Iterable[T], share: float) -> Iterator[T]:
-    """The first item, and `share` of all."""
-    for index, item in enumerate(items):
-        if index * share // 1 > (index - 1) * share // 1:
-            yield item
 
 
 def _read(source: Source, encoding: str | None) -> Treebank:

@@ -13,14 +13,14 @@ import msgspec
 
 from arcspan.document import Document, Sentence
 from arcspan.families.contract import Data, Treebank
+from arcspan.families.raw_text import documents_of, paragraph_text
 from arcspan.families.settings import Configuration, Source, as_source, locate, short_name
-from arcspan.formats import read, read_sentences, write
+from arcspan.formats import read_sentences, write
 from arcspan.formats.files import cache_folder
 from arcspan.runtime.folder import ModelFolder, TrainingFile
 from arcspan.runtime.parser import Parser
 from arcspan.runtime.progress import progress_bar
 from arcspan.runtime.workers import spread
-from arcspan.training.data import evenly
 
 SHARD_SENTENCES = 1000  # of a treebank; a shard of raw text is one part as `read` cuts it
 
@@ -56,7 +56,7 @@ def _words(sentences: Iterable[Sentence]) -> list[list[str]]:
 def _unlabelled(source: Source, encoding: str | None) -> Iterator[str | list[list[str]]]:
     """Raw text in shards; the words of a file that is already split."""
     size, group = 0, list[Document]()
-    documents = evenly(read(locate(source.path), encoding=encoding), source.share)
+    documents = documents_of(source, encoding)
     for document in chain(documents, [None]):
         if document is not None:
             size += len(document.text)
@@ -65,9 +65,7 @@ def _unlabelled(source: Source, encoding: str | None) -> Iterator[str | list[lis
             if all(part.segmentation == "words" for part in group):
                 yield _words(filter(len, (s for part in group for s in part.sentences)))
             else:
-                text = "\n\n".join(part.text for part in group)
-                lines = source.line_is_paragraph or group[0].segmentation == "lines"
-                yield text.replace("\n", "\n\n") if lines else text
+                yield "\n\n".join(paragraph_text(part, source) for part in group)
             size, group = 0, []
 
 

@@ -27,7 +27,7 @@ from arcspan.families.dependency.settings import TransitionConfig
 from arcspan.families.dependency.tagger import Text, WindowTagger, train_tagger
 from arcspan.families.embeddings import Vocabulary, speller_file
 from arcspan.families.pipeline.examples import MISSING, Examples
-from arcspan.families.pipeline.train import tokenizer_files
+from arcspan.families.pipeline.train import lexicon_files, tokenizer_files
 from arcspan.runtime.arrays import Array, Batch, Ints, bounds_of, objects, ranges, runs
 from arcspan.runtime.folder import Manifest, ModelFolder
 from arcspan.runtime.pieces import MAX_WORDS
@@ -118,7 +118,7 @@ class Corpus:
     def prepare(self, fit: Fit) -> None:
         """Train the tokenizer, the tagger and the lemmatiser."""
         config, tags = self._config, self.inventory.tags
-        self._files = tokenizer_files(config, self._data, fit)
+        self._files = lexicon_files(config, self._data) | tokenizer_files(config, self._data, fit)
         banks = self._dev_trees
         dev = {name: self._text(bank) for name, bank in banks.items()}
         text = self._text(self._examples)

@@ -1,102 +1,251 @@
-"""A treebank as running text, written anew for each epoch in the ways that people type.
-
-Hard-wrapped lines need no example: to the network, a single line break is a space.
-"""
+"""A treebank's text, written anew for each epoch in the ways that people type."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable
+from operator import index
+from string import ascii_lowercase
+from typing import SupportsIndex
 
 import numpy as np
+import regex
 
-from arcspan.document import Sentence
-from arcspan.document.sentence import space_follows
-from arcspan.runtime.arrays import Array, Ints, objects
+from arcspan.families.pipeline.tokens import END, FINAL, GLUED, PARAGRAPH, SPACE, Token, Tokens
+from arcspan.runtime.arrays import Array, objects
 
-_GAPS = objects(["", " ", "\n\n"])
-_GLUED, _SPACE, _PARAGRAPH = range(3)
-_FINAL = (".", "!", "?", "。", "！", "？")
+CLOSING_QUOTES = ('"', "”", "’", "'", "»")
+_ELIDED_NAME = regex.compile(r"\p{L}'\p{Lu}\p{Ll}")
+_OPENERS = 30  # the commonest first words of sentences, among which are the pronouns
 
 
-class Tokens(NamedTuple):
-    """Surface tokens, with the white space after each and what ends there."""
+def retyped(tokens: Tokens, random: np.random.Generator) -> Tokens:
+    """The tokens with other names, abbreviations, punctuation, spacing and letter case."""
+    typist = _Typist(tokens, random)
+    typist.add_replies()
+    typist.vary_names()
+    typist.vary_speech_tags()
+    typist.vary_words()
+    typist.vary_units()
+    typist.vary_initials()
+    typist.vary_sentence_ends()
+    typist.vary_punctuation()
+    typist.vary_case()
+    return typist.finish()
 
-    forms: Array
-    gaps: Array
-    multiword: Array
-    closes: Array
 
-    @classmethod
-    def of(cls, sentences: Iterable[Sentence]) -> Tokens:
-        gaps: list[int] = []
-        forms, multiword, closes = [], [], []
-        for sentence in sentences:
-            if gaps and (sentence.starts("newpar") or sentence.starts("newdoc")):
-                gaps[-1] = _PARAGRAPH
-            for start, end, form, misc in sentence.surface():
-                forms.append(form)
-                gaps.append(_SPACE if space_follows(misc) else _GLUED)
-                multiword.append(end - start > 1)
-                closes.append(end == len(sentence))
-        gaps[-1] = _PARAGRAPH
-        return cls(objects(forms), np.array(gaps), np.array(multiword), np.array(closes))
+class _Typist:
+    """Changes tokens in place. Their number changes only in `finish`."""
 
-    def text(self) -> tuple[str, Ints]:
-        """The text, and where each token ends in it."""
-        parts = np.stack([self.forms, _GAPS[self.gaps]], axis=1).ravel().tolist()
-        return "".join(parts), np.cumsum(np.fromiter(map(len, parts), np.int64))[::2]
+    def __init__(self, tokens: Tokens, random: np.random.Generator) -> None:
+        self.given, self.random = tokens, random
+        self.forms, self.gaps, self.closes = (
+            values.copy() for values in (tokens.forms, tokens.gaps, tokens.closes)
+        )
+        self.sentence = np.cumsum(self.closes) - self.closes
+        self.opens, self.before = np.roll(self.closes, 1), np.roll(self.gaps, 1)
+        self.plain = self.where(str.isalnum) & ~tokens.multiword
+        self.numbers = self.where(lambda form: form[0].isdigit())
+        self.final = self.closes & self.among(*FINAL)
+        counts = Counter(self.forms.tolist())
+        self.names = self.plain & self.where(
+            lambda form: form[0].isupper() and 4 * counts[form.lower()] < counts[form]
+        )
+        self.dropped = np.zeros(len(self.forms), bool)
+        self.added: list[
+            tuple[SupportsIndex, Token]
+        ] = []  # each goes before the token at its place
 
-    def retyped(self, random: np.random.Generator) -> Tokens:
-        """The same tokens with other quotes, dashes, spacing, letter case and end marks."""
-        forms, gaps, closes = self.forms.copy(), self.gaps.copy(), self.closes.copy()
-        sentence = np.cumsum(closes) - closes
-        opens, before = np.roll(closes, 1), np.roll(gaps, 1)
-        spaced = np.mean(gaps != _GLUED) > 0.5  # whether the language puts spaces between words
+    def where(self, test: Callable[[str], object]) -> Array:
+        return np.fromiter(map(test, self.given.forms), bool)
 
-        def some(chance: float, run: int = 1) -> Array:
-            """A choice of tokens that is the same for `run` sentences in a row."""
-            return (random.random(sentence[-1] + 1) < chance)[sentence // run]
+    def among(self, *options: str) -> Array:
+        return self.where(frozenset(options).__contains__)
 
-        def among(*options: str) -> Array:
-            return np.fromiter(map(frozenset(options).__contains__, self.forms), bool)
+    def some(self, probability: float, run: int = 1) -> Array:
+        """A choice of tokens that is the same for `run` sentences in a row."""
+        return (self.random.random(self.sentence[-1] + 1) < probability)[self.sentence // run]
 
-        def change(where: Array, method: str, *arguments: str) -> None:
-            forms[where] = objects(getattr(form, method)(*arguments) for form in forms[where])
+    def draw(self, where: Array, pool: Array) -> Array:
+        return pool[self.random.integers(len(pool), size=where.sum())]
 
-        # A clitic can follow any word, and an unknown word with a full stop is often short for one.
-        plain = np.fromiter(map(str.isalnum, forms), bool) & ~self.multiword
-        numbers = np.fromiter((form[0].isdigit() for form in forms), bool)
-        for pool, chance in ((forms[plain], 0.1), (forms[plain & numbers], 0.03)):
-            for at in np.flatnonzero(self.multiword & some(chance)) if len(pool) else ():
-                if (mark := forms[at].rfind("'")) > 0:
-                    forms[at] = pool[random.integers(len(pool))] + forms[at][mark:]
-        before_number = plain & ~numbers & np.roll(numbers, -1) & (gaps == _SPACE) & ~closes
-        for at in np.flatnonzero(before_number & some(0.06)):
+    def change(self, where: Array, method: str, *arguments: str) -> None:
+        self.forms[where] = objects(getattr(form, method)(*arguments) for form in self.forms[where])
+
+    def drop(self, where: Array) -> None:
+        """Leave out tokens that end a sentence."""
+        where = where & ~self.opens & ~self.dropped
+        heirs = np.flatnonzero(where) - 1
+        self.gaps[heirs], self.closes[heirs] = self.gaps[heirs + 1], True
+        self.dropped |= where
+
+    def vary_names(self) -> None:
+        """A name can start as "O'Brien" does, or be an acronym that spells a multiword token."""
+        forms, inner = self.forms, self.names & ~self.opens
+        elided = ~self.given.multiword & self.where(_ELIDED_NAME.match)
+        if elided.any():
+            chosen = inner & self.some(0.01)
+            forms[chosen] = objects(x[:2] for x in self.draw(chosen, forms[elided])) + forms[chosen]
+        short = self.given.multiword & self.where(lambda form: form.isalpha() and len(form) < 5)
+        if short.any():
+            chosen = inner & self.some(0.003)
+            forms[chosen] = objects(map(str.upper, self.draw(chosen, np.unique(forms[short]))))
+
+    def vary_speech_tags(self) -> None:
+        """A name can stand for the pronoun in `"Why?" she asked.`"""
+        counts = Counter(form.lower() for form in self.given.forms[self.opens & self.plain])
+        openers = self.among(*(form for form, _ in counts.most_common(_OPENERS)))
+        quoted = self.among(*CLOSING_QUOTES) & np.roll(self.among(",", "?", "!"), 1) & ~self.closes
+        pronouns = np.roll(quoted, 1) & openers & np.roll(self.where(str.islower), -1)
+        short = pronouns & np.roll(self.among(",", "."), -2)
+        verbs = self.among(*self.given.forms[np.roll(short, 1)])
+        chosen = pronouns & np.roll(verbs, -1) & self.some(0.6)
+        if self.names.any():
+            self.forms[chosen] = self.draw(chosen, np.unique(self.given.forms[self.names]))
+
+    def vary_words(self) -> None:
+        """A clitic can follow any word, and an unknown word with a full stop is often short."""
+        forms, plain, numbers, random = self.forms, self.plain, self.numbers, self.random
+        multiword = self.given.multiword
+        for pool, probability in (
+            (forms[plain], 0.1),
+            (forms[self.names], 0.05),
+            (forms[plain & numbers], 0.03),
+        ):
+            for at in np.flatnonzero(multiword & self.some(probability)):
+                if len(pool) and (mark := forms[at].rfind("'")) > 0:
+                    host = pool[random.integers(len(pool))]
+                    if mark == len(forms[at]) - 1:  # as in "owls'", the last letter matters
+                        host = host.removesuffix(forms[at][mark - 1]) + forms[at][mark - 1]
+                    forms[at] = host + forms[at][mark:]
+        before_number = plain & ~numbers & np.roll(numbers, -1) & (self.gaps == SPACE)
+        for at in np.flatnonzero(before_number & ~self.closes & self.some(0.06)):
             if len(forms[at]) > 4:
                 forms[at] = forms[at][: random.integers(2, 5)] + "."
 
-        curly = some(0.2, 4)
-        leading = (before != _GLUED) & (gaps == _GLUED)
+    def vary_units(self) -> None:
+        """A number can be glued to its unit, if that is no ending that numbers have, as "th" is."""
+        words = self.where(lambda form: form.isalpha() and form.islower())
+        after_number = np.roll(self.numbers & self.where(lambda x: x[-1].isdigit()), 1)
+        units = words & after_number & (self.before == SPACE) & ~self.opens & self.some(0.08)
+        endings = {form.lstrip("0123456789") for form in self.forms[self.numbers]}
+        letters = objects([*ascii_lowercase, *"µΩWVGMLCFB"])
+        for at in np.flatnonzero(units):
+            unit = self.forms[at]
+            if self.random.random() < 0.6:
+                unit = "".join(self.random.choice(letters, self.random.integers(1, 4)))
+            if self.random.random() < 0.1:
+                unit = unit[:2].lower() + "²"
+            if unit not in endings:
+                self.forms[at], self.gaps[at - 1] = unit, GLUED
+
+    def vary_initials(self) -> None:
+        """An initial can stand for a name before another. A letter can also end a sentence."""
+        letters = objects(form[0] for form in self.given.forms[self.names])
+        if not len(letters):
+            return
+        leading = self.names & np.roll(self.names, -1) & (self.gaps == SPACE) & ~self.closes
+        first = leading & ~np.roll(self.names, 1)
+        for where in (leading & self.some(0.06), first & self.some(0.03)):
+            self.forms[where] = self.draw(where, letters) + "."
+        added = first & self.some(0.08)
+        for at, letter in zip(np.flatnonzero(added), self.draw(added, letters), strict=True):
+            self.added += [(at, Token(f"{letter}."))] * self.random.choice([1, 1, 2])
+        last = np.roll(self.final, -1) & self.plain & (self.gaps == GLUED) & (self.before == SPACE)
+        last &= ~self.opens & self.some(0.006)
+        for at, letter in zip(np.flatnonzero(last), self.draw(last, letters), strict=True):
+            self.added.append((at + 1, Token(letter, GLUED)))
+            self.gaps[at] = SPACE
+
+    def vary_sentence_ends(self) -> None:
+        """Quoted speech can be a question, and an abbreviation's full stop can end a sentence."""
+        quoted = np.roll(self.among(*CLOSING_QUOTES), -1) & (self.gaps == GLUED) & ~self.closes
+        asked = quoted & self.among(",", ".") & self.some(0.45)
+        self.forms[asked] = self.draw(asked, objects("??!"))
+        dotted = self.where(lambda form: form[-1] == "." and form[0].isalpha())
+        shortened = dotted & self.where(lambda form: "." in form[:-1])
+        stops = np.roll(self.closes & self.among("."), -1) & (self.gaps == GLUED) & self.plain
+        for kind, last, rate in ((str.isupper, self.names, 0.12), (str.islower, ~self.names, 0.01)):
+            pool = self.given.forms[(shortened | (dotted & self.closes)) & self.where(kind)]
+            if len(pool):
+                chosen = stops & last & ~self.opens & self.some(rate)
+                self.forms[chosen] = self.draw(chosen, pool)
+                self.drop(np.roll(chosen, 1))
+
+        # More often it stands before a title or a name, as in "U.S. President".
+        pool = self.given.forms[shortened & self.where(str.isupper)]
+        capitals = self.where(lambda form: form.istitle() and len(form) > 2)
+        after_word = np.roll(self.where(str.islower), 1) & (self.before == SPACE) & ~self.opens
+        chosen = capitals & after_word & self.some(0.03)
+        if len(pool):
+            self.added += zip(
+                np.flatnonzero(chosen), map(Token, self.draw(chosen, pool)), strict=True
+            )
+
+    def add_replies(self) -> None:
+        """A sentence of one word, such as "No.", can stand before any other."""
+        stops = np.roll(self.closes & self.among("."), -1) & (self.gaps == GLUED)
+        pool = self.given.forms[self.opens & self.plain & ~self.numbers & ~self.names & stops]
+        chosen = (
+            self.opens & (self.before == SPACE) & (self.some(0.005) | self.names & self.some(0.05))
+        )
+        if len(pool):
+            for at, word in zip(np.flatnonzero(chosen), self.draw(chosen, pool), strict=True):
+                self.added += [(at, Token(word, GLUED)), (at, Token(".", closes=True))]
+
+    def vary_punctuation(self) -> None:
+        forms, gaps, some, among = self.forms, self.gaps, self.some, self.among
+        multiword, curly = self.given.multiword, some(0.2, 4)
+        straight = some(0.5, 4)
+        for mark, plain in ('“"', '”"', "‘'", "’'"):
+            self.change(straight & (multiword | among(mark)), "replace", mark, plain)
+        leading = (self.before != GLUED) & (gaps == GLUED)
         forms[curly & leading & among("'")] = "‘"
         quotes = curly & among('"')
         forms[quotes] = np.where(leading[quotes], "“", "”").astype(object)
-        change(curly & (self.multiword | among("'")), "replace", "'", "’")
-        change(some(0.04) & self.multiword & ~among("'"), "replace", "'", "")
+        self.change(curly & (multiword | among("'")), "replace", "'", "’")
+        self.change(some(0.04) & multiword & ~among("'"), "replace", "'", "")
         forms[some(0.2) & among("...")] = "…"
-        between = (before == _SPACE) & (gaps == _SPACE) & ~opens & ~closes
+        inside = ~self.opens & ~self.closes & (gaps == SPACE)
+        pause = inside & np.roll(self.where(str.islower), -1)
+        spaced = (among("...", "…") & ~self.opens & some(0.3)) | (pause & among(",") & some(0.01))
+        for at in np.flatnonzero(spaced & ~self.dropped):
+            forms[at], gaps[at - 1] = ".", SPACE
+            self.added += [(at, Token("."))] * 2
+        for at in np.flatnonzero(pause & self.plain & (self.random.random(len(forms)) < 2e-4)):
+            self.added += [(at + 1, Token("."))] * 3
+        introduces = inside & among(",") & np.roll(leading & among('"', "“"), -1) & some(0.15)
+        gaps[np.roll(introduces, -1)] = SPACE  # as in `She said "No."`
+        self.dropped |= introduces
+        between = inside & (self.before == SPACE)
         dashes = some(0.4) & (among("--", "—") | (between & among("-", "–")))
         forms[dashes] = np.where(some(0.75)[dashes], "—", "–").astype(object)
         tight = dashes & between & some(0.6)
-        gaps[tight | np.roll(tight, -1)] = _GLUED
-        gaps[some(0.01) & (gaps == _SPACE) & among(",", ";", *_FINAL)] = _GLUED
+        gaps[tight | np.roll(tight, -1)] = GLUED
+        gaps[some(0.01) & (gaps == SPACE) & among(",", ";", *FINAL) & ~self.dropped] = GLUED
 
-        final = closes & among(*_FINAL)
-        gaps[final & (gaps == _PARAGRAPH) & some(0.3)] = _SPACE if spaced else _GLUED
-        change(some(0.02, 4) | (opens & some(0.03, 4)), "lower")
-        change(some(0.005, 2), "upper")
-        dropped = final & ~opens & some(0.02) & (gaps != _GLUED)
-        heirs = np.flatnonzero(dropped) - 1
-        gaps[heirs], closes[heirs] = gaps[heirs + 1], True
-        gaps[-1] = _PARAGRAPH
-        return Tokens(*(values[~dropped] for values in (forms, gaps, self.multiword, closes)))
+    def vary_case(self) -> None:
+        self.change(self.some(0.02, 4) | (self.opens & self.some(0.03, 4)), "lower")
+        self.change(self.some(0.005, 2), "upper")
+
+    def finish(self) -> Tokens:
+        """Join some paragraphs, and leave out some end marks."""
+        gaps = self.gaps
+        ended = self.final | np.roll(self.final | self.among(*FINAL), 1) | self.where(_has_stop)
+        joined = (gaps == PARAGRAPH) & ended & self.some(0.3)
+        gaps[joined] = SPACE if self.given.spaced else GLUED
+        self.drop(self.final & (self.some(0.006) | self.some(0.02, 4)) & (gaps != GLUED))
+        tokens = self.given._replace(forms=self.forms, gaps=gaps, closes=self.closes)
+        kept = ~self.dropped
+        if self.added:
+            places = [index(place) for place, _ in self.added]
+            added = Tokens.from_rows([token for _, token in self.added])
+            tokens = Tokens(*(np.insert(a, places, b) for a, b in zip(tokens, added, strict=True)))
+            kept = np.insert(kept, places, kept[places])
+        tokens = tokens.take(kept)
+        tokens.gaps[-1] = END
+        return tokens
+
+
+def _has_stop(form: str) -> bool:
+    return form[-1] == "."

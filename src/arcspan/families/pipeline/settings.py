@@ -11,10 +11,12 @@ from arcspan.families.settings import (
     Chance,
     Configuration,
     Count,
+    LexiconSettings,
     Optimisation,
     Optimiser,
     Positive,
     Settings,
+    Source,
     Weight,
 )
 from arcspan.nn.cells import Cell, Link
@@ -62,6 +64,10 @@ class TokenizerOptimisation(Optimisation):
 
 class TokenizerSettings(Settings):
     abbreviations: list[Annotated[str, Meta(pattern=r"^\w+\.$")]] = field(default_factory=list)
+    contractions: list[Annotated[str, Meta(pattern=r"^\w+( \w+)+$")]] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
+    text: list[str | Source] = field(default_factory=list)
+    text_training: TokenizerOptimisation = field(default_factory=TokenizerOptimisation)
     recurrent: TokenizerNetwork = field(default_factory=TokenizerNetwork)
     training: TokenizerOptimisation = field(default_factory=TokenizerOptimisation)
 
@@ -90,6 +96,7 @@ class Training(Optimisation):
 
 class WithTokenizer(Configuration):
     tokenizer: str | TokenizerSettings = field(default_factory=TokenizerSettings)
+    lexicon: LexiconSettings = field(default_factory=LexiconSettings)
     vectors: str | None = None
     vector_words: Annotated[int, Meta(ge=0)] = 0  # added to the vocabulary from that file
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -11,26 +12,32 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arcspan.document import Document
+from arcspan.document import Document, Sentence
 from arcspan.families.adaptation import carry_over, extended, more_words
 from arcspan.families.batching import shuffled_batches
 from arcspan.families.contract import Treebank
-from arcspan.families.pipeline.augmentation import Tokens
+from arcspan.families.pipeline.augmentation import retyped
+from arcspan.families.pipeline.layout import laid_out, phrases_of
+from arcspan.families.pipeline.self_labelling import self_labelled
 from arcspan.families.pipeline.settings import TokenizerNetwork, TokenizerSettings
+from arcspan.families.pipeline.tokens import Tokens
+from arcspan.families.raw_text import count_words
 from arcspan.nn.export import stored_weights
 from arcspan.nn.padding import IGNORED, Padding
 from arcspan.nn.recurrent import RecurrentEncoder
 from arcspan.runtime.arrays import Array, Ints, bounds_of, ranges
-from arcspan.runtime.atoms import PARAGRAPH, Atoms
+from arcspan.runtime.atoms import LINE, PARAGRAPH, Atoms
 from arcspan.runtime.folder import ModelFolder
+from arcspan.runtime.lines import ENTRIES, Items
 from arcspan.runtime.multiwords import Expansions
 from arcspan.runtime.spelling import Speller
-from arcspan.runtime.tokenizer import FILES, Tokenizer, TokenizerData, windows
+from arcspan.runtime.tokenizer import FILES, SENTENCE_END, Tokenizer, TokenizerData, windows
 from arcspan.runtime.unspaced import Hints, HintSpeller, unspaced_words
 from arcspan.runtime.weights import Weights
 from arcspan.scoring import score_dependencies
 
 _WINDOW = 80  # atoms; shorter than at parse time, for larger batches
+_KNOWN_WORDS, _LONGEST_WORD = 30_000, 24
 
 
 class _Epoch(NamedTuple):
@@ -62,7 +69,29 @@ def _network(speller: Speller, sizes: TokenizerNetwork, init: ModelFolder | None
     return network
 
 
+def _expansions(settings: TokenizerSettings, sentences: Sequence[Sentence]) -> Expansions:
+    whole = Counter(
+        form.lower() for s in sentences for start, end, form, _ in s.surface() if end == start + 1
+    )
+    examples = (
+        (token.form, sentence.columns.form[token.start : token.end])
+        for sentence in sentences
+        for token in sentence.multiwords
+    )
+    listed = [contraction.lower().split() for contraction in settings.contractions]
+    return Expansions.count(examples, whole) | Expansions({"".join(x): x for x in listed})
+
+
+def _known_words(sentences: Sequence[Sentence], texts: Sequence[str]) -> list[str]:
+    counts: Counter[str] = Counter()
+    for word, count in count_words([*texts, *(s.text for s in sentences)]).items():
+        counts[word.lower()] += count
+    return [word for word, _ in counts.most_common(_KNOWN_WORDS) if len(word) <= _LONGEST_WORD]
+
+
 class TokenizerTask:
+    """Learns from treebanks, and after `label` also from the raw `texts`."""
+
     def __init__(
         self,
         settings: TokenizerSettings,
@@ -70,47 +99,74 @@ class TokenizerTask:
         dev: Sequence[Treebank],
         device: torch.device,
         init: ModelFolder | None = None,
+        texts: Sequence[str] = (),
     ) -> None:
         self._batch_words, self._device, self._dev = settings.training.batch_words, device, dev
-        parts = [Tokens.of(bank.sentences) for bank in train for _ in range(bank.repeat)]
-        self._tokens = Tokens(*map(np.concatenate, zip(*parts, strict=True)))
-        expansions = Expansions.count(
-            (token.form, sentence.columns.form[token.start : token.end])
-            for bank in train
-            for sentence in bank.sentences
-            for token in sentence.multiwords
+        self._settings, self._texts = settings, texts
+        sentences = [sentence for bank in train for sentence in bank.sentences]
+        self._gold = Tokens.join(
+            part for bank in train for part in [Tokens.of(bank.sentences)] * bank.repeat
         )
-        forms = (form for bank in train for s in bank.sentences for form in {*s.columns.form})
-        counts = Counter(unspaced_words(forms))
+        self._silver: list[Tokens] = []
+        counts = Counter(unspaced_words(form for s in sentences for form in {*s.columns.form}))
         known = TokenizerData([], 0, Expansions())
         if init:
             known = msgspec.json.decode(init.read(FILES[0]), type=TokenizerData)
         self._data = TokenizerData(
             known.words,
             known.buckets or settings.recurrent.buckets,
-            known.expansions | expansions,
+            known.expansions | _expansions(settings, sentences),
             extended(known.abbreviations, settings.abbreviations),
             extended(known.unspaced, sorted(counts)),
+            " ".join(extended(known.known.split(), _known_words(sentences, texts))),
+            extended(known.units, settings.units),
+            extended(
+                known.contractions, (x.replace(" ", "").lower() for x in settings.contractions)
+            ),
         )
         # A word of one sentence alone is left out while training, as new words will be later.
         self._hints = Hints([*known.unspaced, *(word for word, n in counts.items() if n > 1)])
-        atoms, sizes = self._hints(Atoms.of([self._tokens.text()[0]])), settings.recurrent
+        atoms, sizes = self._hints(Atoms.of([*self._gold.texts()[0], *texts])), settings.recurrent
         found = HintSpeller.count(atoms.spellings, np.bincount(atoms.ids), sizes.words, 0)
-        speller = HintSpeller(known.words, self._data.buckets).extended(found)
+        # Adapting is too short to teach line breaks to a network that has not seen any.
+        first = known.words if init else list(chain(*ENTRIES))
+        speller = HintSpeller(first, self._data.buckets).extended(found)
         self._data.words = speller.words
+        self._phrases = phrases_of(sentences)
         self.model = _network(speller, sizes, init).to(device)
 
+    def label(self) -> None:
+        """Let the network as it is now label the raw text, for the epochs that follow."""
+        self._silver = self_labelled(Tokenizer.load(self.export().__getitem__), self._texts)
+        self._batch_words = self._settings.text_training.batch_words
+
+    def _epoch(self, random: np.random.Generator) -> Tokens:
+        """The treebanks and as much of the raw text, typed and laid out anew."""
+        silver = [self._silver[index] for index in random.permutation(len(self._silver))]
+        sizes = bounds_of([len(part.forms) for part in silver])
+        tokens = Tokens.join([self._gold, *silver[: np.searchsorted(sizes, len(self._gold.forms))]])
+        tokens = retyped(tokens, random)
+        if self._data.weighs_lines:
+            tokens = laid_out(tokens, self._phrases, int(random.integers(2**32)))
+        for at in np.flatnonzero(tokens.multiword):
+            tokens.multiword[at] = len(self._data.expansions(tokens.forms[at])) > 1
+        return tokens
+
     def batches(self, random: np.random.Generator) -> list[tuple[_Epoch, Ints, Ints]]:
-        tokens = self._tokens.retyped(random)
-        text, ends = tokens.text()
-        atoms = self._hints(Atoms.of([text]))
-        token = np.searchsorted(ends, atoms.ends)
-        closes = ends[token] == atoms.ends
+        tokens = self._epoch(random)
+        texts, token_ends = tokens.texts()
+        atoms = Atoms.of(texts)
+        ends = atoms.ends + np.repeat(bounds_of(list(map(len, texts)))[:-1], np.diff(atoms.bounds))
+        token = np.searchsorted(token_ends, ends)
+        closes = token_ends[token] == ends
         targets = np.stack([closes, tokens.multiword[token], tokens.closes[token]], axis=1)
         targets = targets.astype(np.int64)
         targets[~closes, 1:] = IGNORED  # they are read only where a token ends
-        epoch = _Epoch(self.model.encoder.prepare(atoms.spellings), atoms.ids, targets)
-        _, _, starts, stops = windows(atoms.gaps == PARAGRAPH, _WINDOW)
+        targets[~tokens.sure[token], SENTENCE_END] = IGNORED
+        items = Items.of(self._hints(atoms), atoms, atoms.gaps == LINE)
+        features = self.model.encoder.prepare(items.spellings)
+        epoch = _Epoch(features, items.ids, items.spread(targets, IGNORED))
+        _, _, starts, stops = windows(items.spread(atoms.gaps == PARAGRAPH, False), _WINDOW)
         lengths = stops - starts
         batches = shuffled_batches(lengths, self._batch_words, random)
         return [(epoch, starts[batch], lengths[batch]) for batch in batches]

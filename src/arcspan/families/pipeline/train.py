@@ -15,6 +15,7 @@ from arcspan.document import DataError, Sentence
 from arcspan.families.adaptation import extended, fit_new_rows
 from arcspan.families.contract import Data, Fit, Stage, Trained, Treebank
 from arcspan.families.embeddings import Vocabulary
+from arcspan.families.inflections import build_inflections
 from arcspan.families.pipeline.calibration import calibrate
 from arcspan.families.pipeline.examples import Examples
 from arcspan.families.pipeline.export_check import check_export
@@ -28,11 +29,13 @@ from arcspan.families.pipeline.model import (
 from arcspan.families.pipeline.settings import ADAPTING, INHERITED, RECURRENT, Config, WithTokenizer
 from arcspan.families.pipeline.task import PipelineTask
 from arcspan.families.pipeline.tokenizer import TokenizerTask
+from arcspan.families.raw_text import raw_texts
 from arcspan.families.settings import Optimisation
 from arcspan.families.tokenizers import tokenizer_of
 from arcspan.nn.transformer import TransformerEncoder
 from arcspan.runtime.confidence import Calibration
 from arcspan.runtime.folder import DEFAULT_MODEL, ModelFolder
+from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.labels import Labels
 from arcspan.runtime.lexicon import count_entries
 from arcspan.runtime.pieces import MAX_WORDS
@@ -54,8 +57,13 @@ def tokenizer_files(config: WithTokenizer, data: Data, fit: Fit) -> dict[str, by
     if isinstance(config.tokenizer, str):
         return tokenizer_of(config.tokenizer)
     if train:
-        task = TokenizerTask(config.tokenizer, train, dev, torch.device(config.device), data.init)
-        fit(Stage("tokenizer", task, config.tokenizer.training, 0.15, fresh=not data.init))
+        settings, device = config.tokenizer, torch.device(config.device)
+        texts = list(raw_texts(settings.text, config.encoding))
+        task = TokenizerTask(settings, train, dev, device, data.init, texts)
+        fit(Stage("tokenizer-gold", task, settings.training, 0.15, fresh=not data.init))
+        if texts:
+            task.label()
+            fit(Stage("tokenizer-text", task, settings.text_training, 0.15, fresh=False))
         return task.export()
     if data.init:
         return {name: data.init.read(name) for name in FILES}
@@ -64,6 +72,11 @@ def tokenizer_files(config: WithTokenizer, data: Data, fit: Fit) -> dict[str, by
         "--set tokenizer=MODEL names another."
     )
     return tokenizer_of(DEFAULT_MODEL)
+
+
+def lexicon_files(config: WithTokenizer, data: Data) -> dict[str, bytes]:
+    before = Inflections.read(data.init) if data.init else Inflections()
+    return build_inflections(config.lexicon, config.encoding, data.train, before).files()
 
 
 def _completed(gold: Sentence, labelled: Sentence, has_features: bool) -> Sentence:
@@ -154,7 +167,7 @@ def _report_unseen(dev: Sequence[Treebank], labels: Labels) -> None:
 
 
 def train(config: Config, data: Data, fit: Fit) -> Trained:
-    gold = [_examples(bank) for bank in data.train]
+    gold, inflections = [_examples(bank) for bank in data.train], lexicon_files(config, data)
     parts = gold + list(spread(Examples.read, data.silver, config.distillation.jobs))
     examples, sizes = Examples.join(parts), [len(part.lengths) for part in parts]
     labels = examples.labels(config.heads.max_values)
@@ -193,5 +206,5 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
             lexicon[tag] = entries | lexicon.get(tag, {})
     trained = model.export(calibration)
     return trained._replace(
-        files=trained.files | tokenizer | {LEMMAS: msgspec.json.encode(lexicon)}
+        files=trained.files | tokenizer | inflections | {LEMMAS: msgspec.json.encode(lexicon)}
     )

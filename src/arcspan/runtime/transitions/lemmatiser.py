@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 import msgspec
@@ -11,14 +11,14 @@ import msgspec
 from arcspan.runtime.lemmas import LemmaRule
 
 _LONGEST = 6  # ending; after it, only the whole word counts
+_SAME = LemmaRule("keep")
 
 
-def _keys(form: str, tag: int) -> Iterator[str]:
+def _keys(form: str, tag: int) -> list[str]:
     """The contexts of a word, from its whole spelling down to its tag and case alone."""
     start, word = f"{tag}{'A' if form[0].isupper() else 'a'}", form.lower().replace("’", "'")
-    yield f"{start} {word}"
-    for cut in range(max(len(word) - _LONGEST, 0), len(word) + 1):
-        yield start + word[cut:]
+    cuts = range(max(len(word) - _LONGEST, 0), len(word) + 1)
+    return [f"{start} {word}", *[start + word[cut:] for cut in cuts]]
 
 
 class Lemmatiser(msgspec.Struct, forbid_unknown_fields=True):
@@ -33,7 +33,7 @@ class Lemmatiser(msgspec.Struct, forbid_unknown_fields=True):
         votes: dict[str, Counter[LemmaRule]] = defaultdict(Counter)
         shorter: dict[str, str] = {}
         for form, tag, rule, count in examples:
-            keys = list(_keys(form, tag))
+            keys = _keys(form, tag)
             shorter.update(pairwise(keys))
             for key in keys:
                 votes[key][rule] += count if key is keys[0] else 1
@@ -50,7 +50,7 @@ class Lemmatiser(msgspec.Struct, forbid_unknown_fields=True):
         """This one, but as the other for some words, and for the tags that only the other knows."""
         rules = {key: self.rules[index] for key, index in self.contexts.items()}
         for form, tag in words:
-            keys = list(_keys(form, tag))
+            keys = _keys(form, tag)
             if keys[-1] not in self.contexts:
                 rules |= {k: other.rules[other.contexts[k]] for k in keys if k in other.contexts}
             elif (rule := other._rule(form, tag)) and rule.apply(form) != self(form, tag):
@@ -63,6 +63,9 @@ class Lemmatiser(msgspec.Struct, forbid_unknown_fields=True):
                 return self.rules[self.contexts[key]]
         return None
 
+    def rule(self, form: str, tag: int) -> LemmaRule:
+        """The rule for a plain form."""
+        return self._rule(form, tag) or _SAME
+
     def __call__(self, form: str, tag: int) -> str:
-        rule = self._rule(form, tag)
-        return rule.apply(form) if rule else form
+        return self.rule(form, tag).apply(form)

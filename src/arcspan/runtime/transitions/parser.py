@@ -16,10 +16,13 @@ from arcspan.document import Sentence
 from arcspan.runtime.arrays import Array, Ints, Sequences, objects
 from arcspan.runtime.candidates import Candidates, around
 from arcspan.runtime.folder import ModelFolder
+from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.kept import Kept
+from arcspan.runtime.lexicon import Lexicon
 from arcspan.runtime.parser import Parser, blank
 from arcspan.runtime.pieces import fill_columns, groups, in_pieces, join_pieces
 from arcspan.runtime.pipeline import LEMMAS, VOCABULARY, WEIGHTS, default_threads
+from arcspan.runtime.plain import SYMBOL, emoji_among, plain_word
 from arcspan.runtime.request import MAX_BEAM, check_beam
 from arcspan.runtime.rules import spaced
 from arcspan.runtime.spelling import Speller
@@ -86,7 +89,9 @@ class _Parts:
         self.tagger = Tagger(self.speller, tagger, len(inventory.tags))
         self.scorer = open_scorer(weights, inventory, stored.vocabulary_size, self.layout.scorer)
         self.lemmatiser = msgspec.json.decode(folder.read(LEMMAS), type=Lemmatiser)
-        self._cached = lru_cache(_CACHED_LEMMAS)(self.lemmatiser)
+        inflections = Inflections.read(folder)
+        self._lexicon, self._listed = Lexicon({}, inflections), inflections.listed
+        self._cached = lru_cache(_CACHED_LEMMAS)(self._find_lemma)
         self.upos, self.xpos = map(objects, zip(*inventory.tags, strict=True))
 
     def lemmas(self, words: Sequences, tags: Ints) -> Array:
@@ -98,7 +103,13 @@ class _Parts:
         return objects(map(lemma, spellings.tolist(), tags.tolist()))[pair_ids]
 
     def _lemma(self, form: str, tag: int) -> str:
-        return (self._cached if len(form) <= _CACHED_LENGTH else self.lemmatiser)(form, tag)
+        return (self._cached if len(form) <= _CACHED_LENGTH else self._find_lemma)(form, tag)
+
+    def _find_lemma(self, form: str, tag: int) -> str:
+        form, (upos, xpos) = plain_word(form), self.inventory.tags[tag]
+        if upos != "PROPN" and form.islower() and (lemma := self._listed(form, f"{upos} {xpos}")):
+            return lemma  # the rule would only decide the letter case
+        return self._lexicon.find(form, self.lemmatiser.rule(form, tag), upos, xpos)
 
 
 class TransitionParser(Parser):
@@ -176,6 +187,10 @@ def _tagged(
     else:
         allowed = parts.inventory.allowed(kept) if kept else None
         logits = parts.tagger.logits(features, pieces.ids, pieces.bounds, allowed)
+        if emoji := emoji_among(pieces.spellings):
+            rows, symbols = np.flatnonzero(np.isin(pieces.ids, emoji)), parts.upos == SYMBOL
+            rows = rows[np.isfinite(logits[np.ix_(rows, symbols)]).any(axis=1)]  # unless it is kept
+            logits[np.ix_(rows, ~symbols)] = -np.inf
         tags = logits.argmax(axis=1)
     words = Words(vocabulary_ids(parts.speller, features)[pieces.ids], tags, pieces.bounds)
     if not parts.rules:
