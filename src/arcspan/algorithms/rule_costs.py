@@ -72,8 +72,10 @@ def _early(costs: Costs, word: Index, once: Index, twice: Index, excused: Index)
 def faults(
     costs: Costs | None, states: Array, state: Index, action: Index, lefts: int
 ) -> tuple[Index, bool]:
-    """If the word that a legal arc attaches breaks a rule, all to which it is exposed; and
-    whether its head might. With None, numba compiles only the first line.
+    """Check the dependent that a legal action attaches. Return the rules that its place exposes it
+    to, or 0 if its tag breaks none, and whether the head may now break one.
+
+    When `costs` is None, numba compiles only the first line.
     """
     if costs is None:
         return np.int64(0), False

@@ -7,7 +7,9 @@ relation on an arc, or another tag. The branch with the highest bound is taken n
 
 No branch tries to excuse a word by a further dependent, by a negation, or by a change in a third
 arc where two cross. Otherwise the result is exact, unless it takes over `steps` analyses; then the
-search stops going back, and mends one fault after another.
+search stops going back, and mends one fault after another. Program code can have a fault at every
+word, so the number of trees is bounded too: the last one is projective, and only its relations and
+tags change.
 """
 
 from __future__ import annotations
@@ -36,7 +38,9 @@ STEPS = 10
 FREE = -1
 _FORBIDDEN = np.float32(-1e6)  # stands for minus infinity, and leaves the sums their precision
 _LAST_RESORT = 1000.0  # the cost of leaving a fault that could be mended
-_KEPT_DEPENDENT = 4.0  # the same if the fault is one dependent, whose relation was given
+_KEPT_DEPENDENT = 4.0  # the cost of leaving a dependent whose relation the user gave
+_ARCS = 150_000  # scored in all the trees of one sentence, which keeps the time for a word level
+_PROJECTIVE = 1000.0  # a margin that only given arcs overcome
 _BRANCHES = 8  # of a node, at most
 
 # A node is its parent with one more constraint on a word: it may not have that head; its relation
@@ -135,14 +139,15 @@ def _complete(
     nodes: Array,
     node: Index,
     heads: Array,
+    words: tuple[Index, Index],
     analysis: Array,
 ) -> tuple[float, float]:
-    """Write a node's best analysis with these heads. Return the loss of its relations, and the
-    loss of its tags and waived faults.
+    """Write a node's best analysis of a range of words, with these heads. Return the loss of their
+    relations, and the loss of their tags and waived faults.
     """
     (first, root), (likely_heads, likely_relations, tag_rules) = place, start
     relations = others = 0.0
-    for word in range(len(heads)):
+    for word in range(words[0], words[1]):
         head, at = np.int64(heads[word]), node
         relabelled, avoided, waived = False, np.int64(0), np.int64(0)
         while at:
@@ -237,6 +242,15 @@ def _branch(
     return count + 2
 
 
+@compiled(no_cpython_wrapper=True)
+def _best_arc(weights: Array, word: Index, but: Index) -> float:
+    """The weight of a word's best arc from any head but one."""
+    top = _FORBIDDEN
+    for head in range(len(weights)):
+        top = max(top, weights[word + 1, head]) if head != but else top
+    return float(top)
+
+
 @compiled
 def best_analysis(
     scores: Array,
@@ -255,62 +269,64 @@ def best_analysis(
     `start` has some heads, which are the best tree if it is `solved`; their likeliest relations;
     and the rules that name each word's best tag.
     """
-    length, first = len(scores) - 1, place[0]
+    length, first, zero = len(scores) - 1, place[0], np.int64(0)
     room = _BRANCHES * (steps + 4 * length + 1)
     nodes, trees = np.empty((room, 6), np.int64), np.empty((room, length), np.int32)
     values = np.empty(room, np.float64)  # a node's score or bound; minus infinity once it is taken
     bounded = np.empty(room, np.int64)  # whether that is only a bound
     analysis, weights = np.empty((3, length), np.int64), np.empty(scores.shape, np.float32)
-    bounds, tops = np.empty(2, np.int64), np.empty(length, np.float64)
-    bounds[0], bounds[1] = 0, length
-    word: Any
-    for word in range(length):
-        trees[0, word] = start[0][first + word]
-    node: Any = np.int64(0)
+    offsets = np.empty(2, np.int64)
+    offsets[0], offsets[1] = 0, length
+    for index in range(length):
+        trees[0, index] = start[0][first + index]
+    node: Any = zero
     size, oldest = node + 1, node
-    bounded[0] = not solved
+    bounded[0], moving = not solved, True
+    budget = min(_ARCS // length**2, 2 * steps + 4)  # the trees that may still be decoded
     while True:
         heads, allowed = trees[node], 0.0
-        if bounded[node]:
+        if moving or bounded[node]:
             _weigh(scores, labelling, first, nodes, node, weights)
-            tree = tree_by_margin(weights, margin)
-            for word in range(length):
-                heads[word] = tree[word]
+        if bounded[node]:
+            tree, budget = tree_by_margin(weights, margin), budget - 1
+            for index in range(length):
+                heads[index] = tree[index]
             allowed = 0.0 if _total(weights, heads, 0.0) > -np.inf else -np.inf
-        lost, paid = _complete(labelling, tagging, place, start, nodes, node, heads, analysis)
+        lost, paid = _complete(
+            labelling, tagging, place, start, nodes, node, heads, (zero, length), analysis
+        )
         score = _total(scores, heads, margin) + allowed - lost - paid
         if bounded[node] and node:
             values[node], bounded[node] = score, False
         else:
-            rules = exposed(heads, analysis[RELATION], analysis[TAG_RULES], bounds, labelling.table)
-            word = np.int64(0)
-            while word < length and not rules[word] & analysis[TAG_RULES, word]:
-                word += 1
-            if word == length or size + _BRANCHES > room or not abs(score) < np.inf:
+            rules = exposed(
+                heads, analysis[RELATION], analysis[TAG_RULES], offsets, labelling.table
+            )
+            faulty: Any = zero
+            while faulty < length and not rules[faulty] & analysis[TAG_RULES, faulty]:
+                faulty += 1
+            if faulty == length or size + _BRANCHES > room or not abs(score) < np.inf:
                 return heads, analysis, lost + paid
-            rule = rules[word] & analysis[TAG_RULES, word]
-            count = _branch(labelling.table, heads, analysis, word, rule & -rule, nodes[size:])
-            by_one = labelling.table[analysis[RELATION, word], WITH_ONE] & rule & -rule != 0
-            steps, values[node], leaving = steps - 1, -np.inf, _LAST_RESORT
-            oldest = size if steps < 0 else oldest
+            if moving and budget < 0:
+                moving, margin, bounded[node], oldest, size = False, _PROJECTIVE, 1, node, node + 1
+                continue
+            rule = rules[faulty] & analysis[TAG_RULES, faulty]
+            count = _branch(labelling.table, heads, analysis, faulty, rule & -rule, nodes[size:])
+            by_one = labelling.table[analysis[RELATION, faulty], WITH_ONE] & rule & -rule != 0
+            steps, values[node], bounded[node], leaving = steps - 1, -np.inf, False, _LAST_RESORT
+            oldest = size if steps < 0 or not moving else oldest
 
-            _weigh(scores, labelling, first, nodes, node, weights)
-            ceiling: Any = -paid  # no tree beats the sum of every word's best arc
-            for word in range(length):
-                top = _FORBIDDEN
-                for head in range(length + 1):
-                    top = max(top, weights[word + 1, head])
-                tops[word], ceiling = top, ceiling + top
+            ceiling = -paid  # no tree beats the sum of every word's best arc
+            for index in range(length if moving else 0):
+                ceiling += _best_arc(weights, index, zero + FREE)
             mendable = blameless = False
             for child in range(size, size + count):
                 kind, word = nodes[child, _KIND], nodes[child, _WORD]
                 nodes[child, _PARENT], bounded[child], value = node, kind == _MOVE, -np.inf
                 if kind == _MOVE:
-                    top = _FORBIDDEN
-                    for head in range(length + 1):
-                        top = max(top, weights[word + 1, head]) if head != heads[word] else top
-                    if top > _FORBIDDEN:
-                        value = min(score, ceiling - tops[word] + top)
+                    other = _best_arc(weights, word, nodes[child, _HEAD])
+                    if moving and other > _FORBIDDEN:
+                        value = min(score, ceiling - _best_arc(weights, word, zero + FREE) + other)
                 elif kind == _WAIVE:
                     nodes[child, _DETAIL] = leaving if mendable else 0
                     value = score - nodes[child, _DETAIL]
@@ -319,16 +335,18 @@ def best_analysis(
                     blameless |= (
                         kind == _RELABEL and nodes[child, _DETAIL] == CROSSING and not mendable
                     )
-                    losses = _complete(
-                        labelling, tagging, place, start, nodes, child, heads, analysis
-                    )
-                    value = -np.inf if blameless else score + lost + paid - losses[0] - losses[1]
+                    value, only = -np.inf if blameless else score, (word, word + 1)
+                    for each, sign in ((node, 1), (child, -1)):
+                        losses = _complete(
+                            labelling, tagging, place, start, nodes, each, heads, only, analysis
+                        )
+                        value += sign * (losses[0] + losses[1])
                 elif by_one and nodes[child, _DETAIL] >= DEPENDENT:
                     leaving = _KEPT_DEPENDENT
                 values[child], mendable = value, mendable or value > -np.inf
-                for word in range(length):
-                    trees[child, word] = heads[word]
+                for index in range(length):
+                    trees[child, index] = heads[index]
             size += count
         node = size - 1
-        for other in range(size - 2, oldest - 1, -1):
-            node = other if values[other] > values[node] else node
+        for earlier in range(size - 2, oldest - 1, -1):
+            node = earlier if values[earlier] > values[node] else node
