@@ -35,6 +35,12 @@ def show(command):
     return lambda *arguments, **options: command("show", *arguments, **options)
 
 
+@pytest.mark.parametrize(("mode", "last"), [("space", "barn"), ("sentence", "the")])
+def test_line_breaks_are_read_as_asked(show, mode, last):
+    options = "--line-breaks", mode, "--tree", "dependency", "-s", "1"
+    assert words(show("-t", "We stayed in the\nold barn", *options)[1])[-1] == last
+
+
 def test_the_extension_chooses_the_format(show):
     for name in ("out.SVG", "out.html", "out.svg.gz"):
         assert show("five.conllu", "-o", name) == (0, "", "")

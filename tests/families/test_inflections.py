@@ -68,6 +68,13 @@ def test_adapting_keeps_the_lexicon_and_follows_the_new_treebank(settings):
     assert [after.listed(form, "VERB VBD") for form in ("saw", "sold")] == ["seen", "sell"]
 
 
+def test_corrections_go_before_the_treebank(tmp_path):
+    (tmp_path / "corrections.tsv").write_text("people\tNOUN\tperson\n")
+    settings = LexiconSettings(corrections=[str(tmp_path / "corrections.tsv")])
+    inflections = build_inflections(settings, None, [bank(FIRST)], Inflections())
+    assert inflections.listed("people", "NOUN NNS") == "person"
+
+
 def test_a_row_that_is_no_inflection_is_refused_with_its_line(settings, tmp_path):
     (tmp_path / "forms.tsv").write_text("sold\tVERB\tsell\nsold\tsell\tV;PST\n")
     with pytest.raises(arcspan.DataError, match=r"forms\.tsv, line 2"):

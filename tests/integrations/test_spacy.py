@@ -179,3 +179,8 @@ def test_spacy_finds_the_factory_without_loading_the_runtime():
         "assert not spacy.tokens.Span.has_extension('labels')"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(("mode", "count"), [("space", 1), ("sentence", 2)])
+def test_line_breaks_are_read_as_configured(mode, count):
+    assert len(list(pipeline(line_breaks=mode)("We stayed in the\nold barn.").sents)) == count

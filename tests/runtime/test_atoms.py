@@ -30,6 +30,18 @@ def atoms_of(text):
         "C:/Users/guest",
         "\\\\server\\share\\plans",
         "%APPDATA%\\owl",
+        "/2024/report.pdf",
+        "/tmp/*.log",
+        "/api/v1/owls/{id}",
+        "/var/log/pump(1).log",
+        "Main.java",
+        "main.c",
+        "3fa85f64",
+        "0x1F",
+        "&amp;",
+        "<input disabled>",
+        "<td width=50%>",
+        "<!-- an owl -->",
         "<p>",
         "</div>",
         "<br />",
@@ -64,6 +76,8 @@ def test_decomposed_accents_give_the_same_atoms(text):
         ("n´t", "n't"),
         ("`ll", "'ll"),
         ("nʼt", "n't"),
+        ("n‘t", "n't"),
+        ("`x`", "`x`"),
         ("experi-\nment", "experiment"),
         ("experi- \r\n   ment", "experiment"),
         ("experi\xad\nment", "experiment"),
@@ -80,3 +94,4 @@ def test_a_word_is_read_as_its_plain_form(written, plain):
 def test_an_emoji_or_a_tag_has_a_stand_in_unless_the_vocabulary_knows_it():
     speller = Speller([":)", "*", "🦉", "<unk>"], buckets=10)
     assert speller.rows(["😂", "👍🏽", "<b>", "🦉", "<unk>"]).tolist() == [11, 11, 12, 13, 14]
+    assert speller(["</host>", "<host>"]).tolist() == speller(["*", "host"]).tolist()

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path, PurePath
 from typing import Annotated
@@ -19,6 +20,7 @@ from arcspan.cli.options import (
     Encoding,
     InputFormat,
     Inputs,
+    LineBreakMode,
     Output,
     Overwrite,
     TextField,
@@ -39,6 +41,7 @@ from arcspan.formats.files import atomic_output
 from arcspan.formats.names import document_id, extension, is_standard, source_name
 from arcspan.formats.reading import check_input_options, read_file
 from arcspan.runtime.folder import DEFAULT_MODEL, ModelFolder, bundled
+from arcspan.runtime.request import LineBreaks, check_line_breaks
 
 _EXTENSIONS = {".svg": "svg", ".html": "html", ".htm": "html"}
 _RANGE = re.compile(r"\s*([1-9]\d{0,17})(?:(-)([1-9]\d{0,17})?)?\s*")
@@ -74,6 +77,7 @@ def show(
     ] = None,
     encoding: Encoding = None,
     text_field: TextField = "text",
+    line_breaks: LineBreakMode = "auto",
     numbers: Annotated[
         list[str] | None,
         typer.Option("--sentence", "-s", metavar="N", help="Only these, from 1: 3 or 1,5-9,20-."),
@@ -95,6 +99,7 @@ def show(
 ) -> None:
     """Draw trees as SVG or HTML."""
     check_input_options(input_format, encoding)
+    mode = check_line_breaks(line_breaks)
     page = page or _page_for(output)
     selection = _Selection(numbers or [], ids or [])
     texts = texts or []
@@ -113,7 +118,7 @@ def show(
             ),
         )
         parses = repeated if gold is None else first_parses  # the gold has each sentence once
-        parsed = _parsed(documents, input_format, model)
+        parsed = _parsed(documents, input_format, model, mode)
         sentences = chain.from_iterable(parses(document.sentences) for document in parsed)
         source = source_name(files[0]) if len(files) == 1 and not texts else "the input"
         if gold is None:
@@ -157,15 +162,17 @@ def _key(threshold: float, gold: str | None) -> str:
     return key
 
 
-def _annotator(model: str) -> Callable[[Iterable[Document]], Iterator[Document]]:
+def _annotator(model: str, mode: LineBreaks) -> Callable[[Iterable[Document]], Iterator[Document]]:
     is_folder = model not in bundled() and Path(model).is_dir()
     if is_folder and ModelFolder.open(model).manifest.family == "sentiment":
+        if mode != "auto":
+            raise UsageError("--line-breaks is for parsers: parse the text first, and show that")
         return load(model).annotate
-    return load_parser(model).pipe
+    return partial(load_parser(model).pipe, line_breaks=mode)
 
 
 def _parsed(
-    documents: Iterable[Document], format: str | None, model: str | None
+    documents: Iterable[Document], format: str | None, model: str | None, mode: LineBreaks
 ) -> Iterator[Document]:
     """A model is loaded only if something needs parsing."""
 
@@ -176,7 +183,7 @@ def _parsed(
     annotate = None
     for needed, run in groupby(documents, needs_parsing):
         if needed:
-            annotate = annotate or _annotator(model or DEFAULT_MODEL)
+            annotate = annotate or _annotator(model or DEFAULT_MODEL, mode)
             yield from annotate(run)
         else:
             yield from run

@@ -84,12 +84,12 @@ def build_inflections(
     """The lexicon `before`, with what the settings add, and the treebanks' lemmas above both.
 
     A treebank's lemma of a listed form is taken for a slip if it is neither that form nor a lemma
-    of the lists.
+    of the lists. The corrections go before all.
     """
     listed = _listed(settings.inflections, encoding)
     counts = count_words(raw_texts(settings.text, encoding))
     words: dict[str, Analyses] = {form: before.analyses(form) for form in before}
-    if not (listed or counts or words):
+    if not (listed or counts or words or settings.corrections):
         return before
     conventions = _conventions(banks)
     known = {(tag.split()[0], lemma) for (tag, _), lemma in conventions.items()}
@@ -107,4 +107,10 @@ def build_inflections(
         slip = usual and form in listed and lemma != form and (upos, lemma) not in lemmas
         if usual != lemma and (usual or tag in rules) and not slip:
             words[form] = analyses | {tag: lemma}
+    for form, rows in _listed(settings.corrections, encoding).items():
+        corrected = {row.upos for row in rows}
+        others = {
+            tag: x for tag, x in words.get(form, {}).items() if tag.split()[0] not in corrected
+        }
+        words[form] = others | _choose(rows, known, counts)
     return Inflections.of(words, rules | before.rules)

@@ -78,6 +78,7 @@ class LexiconSettings(Settings):
     """What a parser knows of lemmas beyond its treebanks."""
 
     inflections: list[str] = []  # tables of forms, tags and lemmas
+    corrections: list[str] = []  # such tables that also overrule the treebanks
     text: list[str | Source] = []  # raw text, whose words are preferred as lemmas
 
 

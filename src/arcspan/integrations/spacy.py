@@ -38,6 +38,7 @@ _CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
         "threads": None,
         "overwrite": True,
         "disable_tagger": False,
+        "line_breaks": "auto",
     },
     assigns=[
         *(f"token.{name}" for name in ("tag", "pos", "morph", "lemma", "head", "dep")),
@@ -46,13 +47,19 @@ _CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
     ],
 )
 def make_component(
-    nlp: Language, name: str, model: str, threads: int | None, overwrite: bool, disable_tagger: bool
+    nlp: Language,
+    name: str,
+    model: str,
+    threads: int | None,
+    overwrite: bool,
+    disable_tagger: bool,
+    line_breaks: str,
 ) -> Component:
     """With `overwrite` off, what earlier components set stays; `disable_tagger` keeps the tags."""
     if model.startswith("benepar_en") and not Path(model).exists():
         logger.warning("%s is a model of benepar's; using en-accurate in its place.", model)
         model = "en-accurate"
-    component = Component(model, threads, overwrite, disable_tagger)
+    component = Component(model, threads, overwrite, disable_tagger, line_breaks)
     # The vocabulary gives the chunker to every Doc, also to one from a worker or from a file.
     former = nlp.vocab.get_noun_chunks
     if former is None or nlp.lang in _CHUNKERS_FOR_OTHER_LABELS:
@@ -63,7 +70,12 @@ def make_component(
 class Component:
     """Parses spaCy's tokens, inside the sentence boundaries that are already set."""
 
-    def __init__(self, model: str, threads: int | None, overwrite: bool, keep_tags: bool) -> None:
+    def __init__(
+        self, model: str, threads: int | None, overwrite: bool, keep_tags: bool, line_breaks: str
+    ) -> None:
+        from arcspan.runtime.request import check_line_breaks
+
+        self._line_breaks = check_line_breaks(line_breaks)
         self._model, self._threads = model, threads
         self._overwrite, self._keep_tags = overwrite, keep_tags
         self._home = os.getpid()
@@ -93,7 +105,7 @@ class Component:
         for batch in minibatch(docs, batch_size):
             parser = self._load()
             texts = [doc.text if needs_sentences(doc) else "" for doc in batch]
-            found = parser.split(texts)
+            found = parser.split(texts, line_breaks=self._line_breaks)
             cuts = [
                 cut_sentences(doc, {sentence.offsets[0] for sentence in sentences})
                 for doc, sentences in zip(batch, found, strict=True)

@@ -1,9 +1,9 @@
 """Atoms: the pieces of a text that the trained tokenizer may join but never cuts.
 
 An atom is a letter with the letters and digits after it, a run of digits, a URL, a path, a host or
-file name, a version, an e-mail address, a markup tag, a hashtag, an emoticon, or any other grapheme
-cluster, which includes each character of a script that is written without spaces. Invisible marks
-stay with a neighbour. No rule here belongs to one language.
+file name, a version, a hash, an e-mail address, a markup tag or entity, a hashtag, an emoticon, or
+any other grapheme cluster, which includes each character of a script that is written without
+spaces. Invisible marks stay with a neighbour. No rule here belongs to one language.
 """
 
 from __future__ import annotations
@@ -29,20 +29,28 @@ _LABELS = r"(?: [A-Za-z0-9] (?: [A-Za-z0-9_] | -(?!-) ){0,62}+ \. ){1,8}"
 _ENDINGS = (  # of hosts and files; none is a common word that might follow a full stop
     "com org net edu gov mil info biz xyz app dev ai io tv gg ly uk fr ru cn jp nl ch "
     "pdf docx? xlsx? pptx? html? txt [ct]sv json xml md ya?ml toml ini cfg tex sql ipynb "
-    "jpe?g png gif svg mp[34] wav zip gz exe py js css sh cpp"
+    "jpe?g png gif svg mp[34] wav zip gz exe py js css sh cpp java php rs rb ts [jt]sx kt hpp "
+    "log lock conf env rst rtf od[ts] epub conllu jsonl tar tgz bz2 xz jar dll bak tmp bin bat "
+    "iso dmg apk bmp tiff? webp mov avi (?<=\\w{3}.)[ch]"
 )
 _NAME = rf"""
     @? {_LABELS} (?: (?: com|org|net|edu|gov|co|ac ) \. [a-z]{{2}} | {"|".join(_ENDINGS.split())} )
         (?![A-Za-z0-9])
   | (?: [vV][0-9]{{1,9}}+ | [0-9]{{1,9}}+ \. [0-9]{{1,9}}+ ) (?: \. [0-9]{{1,9}}+ )++
   | (?<!{_ALPHANUMERIC}) [\#@] {_LETTER} [{_ALPHANUMERIC}\p{{M}}_]++
+  | (?: (?= [0-9a-f]{{7}} ) [0-9]{{1,64}}+ [a-f] | 0x ) [0-9A-Fa-f]{{0,127}}+ (?!{_ALPHANUMERIC})
+  | & (?: amp|lt|gt|quot|apos|nbsp|[mn]dash | \#x?[0-9A-Fa-f]{{2,6}}+ ) ;
 """
 _FILE = rf"[{_ALPHANUMERIC}_@%+~$\-]"  # a character of a file's name, beside the full stop
-_STEP = rf"(?: {_FILE}{{1,99}}+ | \.(?={_FILE}) | \.\.?(?=[/\\]) ){{1,9}}+"
+_STEP = rf"""
+    (?: {_FILE}{{1,99}}+ | \.(?={_FILE}) | \.\.?(?=[/\\])
+      | (?<=[/\\]) \*\*?+ | \{{\w{{1,40}}+\}} | \(\w{{1,9}}+\)(?=\.{_FILE}) ){{1,9}}+
+"""
 # A relative path needs more than its slashes, to differ from "and/or" and from a date.
 _PATH = rf"""
     (?<! [^{_SPACE}(\[\"'`=:>\p{{Pi}}{UNSPACED}] ) (?= [^{_SPACE}/\\]{{0,99}}+ [/\\] )
-    (?: (?: ~ | \.\.? | \$[A-Z_]{{2,40}}+ )? (?=/[{_LETTER}._]) (?: / {_STEP} )++ /?
+    (?: (?: ~ | \.\.? | \$[A-Z_]{{2,40}}+ )? (?= (?:/[0-9]{{1,9}}+){{0,3}}+ /[{_LETTER}._] )
+        (?: / {_STEP} )++ /?
       | [A-Za-z]: [\\/] (?: {_STEP} [\\/]?+ )*+
       | (?:\\\\)? {_STEP} (?: \\ {_STEP} )++ \\?
       | (?<=`) {_STEP} (?: / {_STEP} )++ /? (?=`)
@@ -62,9 +70,10 @@ _WHOLE = rf"""
       | </?3(?![.,]\d) | \^[_.\-]{{0,9}}\^ | [\-oOT>]_{{1,9}}[\-oOT<] ) (?!{_ALPHANUMERIC})
 """
 _FLAGS = regex.VERBOSE | regex.VERSION1
-_ATOM = regex.compile(  # the first branch is only a short cut for the commonest atoms
+_ATOM = regex.compile(  # the first three branches are only short cuts for the commonest atoms
     rf"""
-    (?: [A-Za-z]++ (?=[,.]?[ ]) | [,.](?=[ ])
+    (?: [A-Za-z]++ (?= [,.?!”"]{{0,3}}+ (?:[ ]|\Z) | ’ ) | [,.?!“”’"] (?= [ ”"] | \Z )
+      | [“’"] (?=[A-Za-z])
       | [{INVISIBLE}]{{0,9}}
         (?: {_WHOLE} | {_NAME} | [a-zµμ]{{1,2}}+ [²³]
           | {_LETTER} [{_LETTER}\p{{Nd}}\xad\u2060[\p{{M}}--[{UNSPACED}]]]*+

@@ -20,11 +20,11 @@ _PRODUCTIVE = 3  # forms that a rule must fit with one tag, to be tried on other
 _AGREEMENT = 0.95
 
 
-def _key(form: str) -> str:
+def lexicon_key(form: str) -> str:
     return form.lower().replace("’", "'")
 
 
-def _tag(upos: str | None, xpos: str | None) -> str:
+def tag_name(upos: str | None, xpos: str | None) -> str:
     return f"{upos or '_'} {xpos or '_'}"
 
 
@@ -32,11 +32,11 @@ def count_lemmas(sentences: Iterable[Sentence]) -> dict[tuple[str, str], Counter
     """The lemmas of each tag and form, in lower case, but for typos."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for columns in (sentence.columns for sentence in sentences):
-        tags = map(_tag, columns.upos, columns.xpos)
+        tags = map(tag_name, columns.upos, columns.xpos)
         rows = zip(columns.form, columns.lemma, tags, columns.feats, strict=True)
         for form, lemma, tag, feats in rows:
             if lemma and "Typo=Yes" not in (feats or ""):
-                counts[tag, _key(plain_word(form))][plain_word(lemma).lower()] += 1
+                counts[tag, lexicon_key(plain_word(form))][plain_word(lemma).lower()] += 1
     return counts
 
 
@@ -89,7 +89,7 @@ class Lexicon:
     def find(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
         """The form's listed lemma; else the rule's result, unless only another one is known."""
         form = plain_word(form)
-        guess, tag, key = rule.apply(form), _tag(upos, xpos), _key(form)
+        guess, tag, key = rule.apply(form), tag_name(upos, xpos), lexicon_key(form)
         found = self._inflections and self._inflections.listed(key, tag)
         found = found or self._entries.get(tag, {}).get(key)
         if found is None:

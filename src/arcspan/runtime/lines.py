@@ -8,6 +8,7 @@ of its input, and weighs them against the words on both sides.
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import prod
 from string import ascii_lowercase
 from typing import NamedTuple
 from unicodedata import east_asian_width
@@ -21,16 +22,20 @@ from arcspan.runtime.unspaced import APART
 
 _REACH = 4  # the lines on each side that a line is compared with
 _LONGEST_WORD = 20  # what is longer, without spaces, can be wrapped inside
+_LONGEST_ATOM = 60  # a line that starts with a longer one, such as a URL, could not be wrapped
 _SIMILAR = 0.15  # lines are about equally long if they differ by this share at most
 _WIDTHS = (8, 14, 22, 30, 40, 50, 64, 85, 105, 135, 200)
 _RATIOS = (0.01, 0.3, 0.5, 0.7, 0.82, 0.92, 1.001, 1.2, 1.8)
+_FITS = (0.5, 0.82, 0.92, 1.001)
+_LONGEST_LINES = (30, 55, 90, 135)
 _LOWER, _UPPER, _DIGIT, _UNCASED, _MARK = range(5)
-_VALUES = (10, 10, 12, 4, 20, 9, 12, 25)  # how many each feature has
+# The embedding has eight columns, so some join two or three features, with these many values each.
+_COLUMNS = ((10,), (10,), (12,), (5, 4), (5, 4), (3, 3), (3, 2, 2), (5, 5))
 
 # An entry of the tokenizer's vocabulary for each value. A speller would read any digit as 0.
 ENTRIES = [
-    [f"¶ {ascii_lowercase[feature]}{value}" for value in ascii_lowercase[:count]]
-    for feature, count in enumerate(_VALUES)
+    [f"¶ {ascii_lowercase[feature]}{value}" for value in ascii_lowercase[: prod(counts)]]
+    for feature, counts in enumerate(_COLUMNS)
 ]
 
 
@@ -70,6 +75,7 @@ def layout_features(atoms: Atoms) -> tuple[Ints, Ints]:
     inside = (around >= 0) & (around < len(lasts))
     around = np.where(inside, around, 0)
     inside &= texts[around] == texts[lines, None]
+    inside &= (sizes[firsts] < _LONGEST_ATOM)[around]
     own, others = widths[lines], widths[around] * inside
     longest_other = others.max(axis=1)
     longest = np.maximum(longest_other, own)
@@ -80,20 +86,22 @@ def layout_features(atoms: Atoms) -> tuple[Ints, Ints]:
     def similar(to: Ints) -> Ints:
         return count(np.abs(others - to[:, None]) <= _SIMILAR * to[:, None] + 2, 3)
 
+    blocks = np.cumsum(~broken) - ~broken  # the lines between two blank lines are a block
+    longest_in_block = np.maximum(own, (others * (blocks[around] == blocks[lines, None])).max(1))
+    with_next_word = own + 1 + first_words[lines + 1]
+    indentation = np.sign(indents[lines + 1] - indents[lines]) + 1
     starts_block = atoms.gaps[firsts[lines] - 1] == PARAGRAPH
     features = (
-        np.digitize((own + 1 + first_words[lines + 1]) / longest, _RATIOS),
-        np.digitize(own / longest_other, _RATIOS),
-        np.digitize(own, _WIDTHS),
-        similar(own),
-        4 * np.digitize(longest, (30, 55, 90, 135)) + similar(longest),
-        3 * count(runs_on[around], 2) + count(broken[around] & ~runs_on[around], 2),
-        4 * (np.sign(indents[lines + 1] - indents[lines]) + 1)
-        + 2 * starts_block
-        + broken[lines + 1],
-        5 * opens[lines] + opens[lines + 1],
+        (np.digitize(with_next_word / longest, _RATIOS),),
+        (np.digitize(own / np.maximum(longest_other, 1), _RATIOS),),
+        (np.digitize(own, _WIDTHS),),
+        (np.digitize(with_next_word / longest_in_block, _FITS), similar(own)),
+        (np.digitize(longest, _LONGEST_LINES), similar(longest)),
+        (count(runs_on[around], 2), count(broken[around] & ~runs_on[around], 2)),
+        (indentation, starts_block, broken[lines + 1]),
+        (opens[lines], opens[lines + 1]),
     )
-    return lasts[lines], np.stack(features, axis=1)
+    return lasts[lines], np.stack(list(map(np.ravel_multi_index, features, _COLUMNS)), axis=1)
 
 
 class Items(NamedTuple):

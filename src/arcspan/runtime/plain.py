@@ -9,18 +9,25 @@ from unicodedata import normalize
 import regex
 
 INVISIBLE = "\xad\u200b\u2060\ufeff"  # soft hyphen, zero-width space, word joiner, byte-order mark
-APOSTROPHES = "’´ʼ`＇"  # as they are typed inside a word
+APOSTROPHES = "’‘´ʼ`＇"  # as they are typed inside a word
 SYMBOL = "SYM"  # the UPOS of an emoji
 HYPHENS = "-\u2010\xad"
-EMOJI = r"(?:\p{Emoji_Presentation}|\p{Extended_Pictographic}(?:\ufe0f|\p{Emoji_Modifier}))"
+# Signs, arrows and shapes such as ©, ↔ and ▪ are emoji only with U+FE0F.
+EMOJI = (
+    r"(?:\p{Emoji_Presentation}|(?![\0-\u22ff\u25a0-\u25ff])\p{Extended_Pictographic}"
+    r"|\p{Extended_Pictographic}\ufe0f|[0-9\#*]\ufe0f?\u20e3)"
+)
 _QUOTED = (rf"{mark}(?:[^{mark}<>\s\x1c-\x1f]|[ ](?![ ])){{0,999}}+{mark}" for mark in "\"'")
-_VALUE = rf"(?:{'|'.join(_QUOTED)}|\w{{1,99}}+)"
+_VALUE = rf"(?:{'|'.join(_QUOTED)}|[\w%\#./:\-]{{1,99}}+)"
 _NAME = r"[A-Za-z][A-Za-z0-9_:\-]{0,40}+"
-# The first attribute needs a value, so that "a <b and c> d" holds no tag.
-MARKUP = rf"</?{_NAME}(?:[ ]{_NAME}={_VALUE}(?:[ ]{_NAME}(?:={_VALUE})?){{0,20}}+)?[ ]?/?>"
+# An attribute needs a value unless it is the only one, so that "a <b and c> d" holds no tag.
+_ATTRIBUTES = rf"[ ]{_NAME}(?:={_VALUE}(?:[ ]{_NAME}(?:={_VALUE})?){{0,20}}+)?"
+_DECLARATION = r"[!?][A-Za-z\-](?:[^<>\s\x1c-\x1f]|[ ](?![ ])){1,999}+"  # or a comment
+MARKUP = rf"<(?:/?{_NAME}(?:{_ATTRIBUTES})?[ ]?/?|{_DECLARATION})>"
 
 _LETTERS = dict.fromkeys("´ʼ＇", "'") | {c: normalize("NFKC", c) for c in "ﬀﬁﬂﬃﬄﬅﬆ"}
-_GRAVE = re.compile(r"`(?=[^\W\d])(?<!``)")
+# A mark that also opens a quotation is an apostrophe inside a word, or before a clitic.
+_GRAVE = re.compile(r"[`‘](?:(?<=[^\W\d].)(?=[^\W\d])|(?<!``)(?=[^\W\d]{1,2}(?![\w`’])))")
 _HYPHENATED = re.compile(rf"[{HYPHENS}](?<=\S.) (?=[^\W\d])")
 _EMOJI = regex.compile(EMOJI)
 
@@ -34,7 +41,7 @@ def plain_lines(text: str) -> str:
         text = normalize("NFC", text)
         for char, plain in _LETTERS.items():
             text = text.replace(char, plain)
-    return _GRAVE.sub("'", text) if "`" in text else text
+    return _GRAVE.sub("'", text) if "`" in text or "‘" in text else text
 
 
 def unbroken(word: str) -> str:

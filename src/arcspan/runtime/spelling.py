@@ -27,7 +27,13 @@ _PARTS = np.array(
 )
 # Treebanks hold few emoji and no markup, so those are read as marks that behave alike.
 _EMOTICON, _BULLET = ":)", "*"
-_EMOJI = regex.compile(rf"\n{EMOJI}\S*+")
+_EMOJI = regex.compile(rf"\n(?![\0-\xa8]){EMOJI}\S*+")
+# A bare word in angle brackets is a placeholder, as in "ssh <host>", unless HTML has that element.
+_ELEMENTS = (
+    "a|b|blockquote|body|br|center|code|d[dlt]|div|em|font|h[1-6r]|head|html|i|li|[ou]l|p|pre|s|"
+    "span|strong|su[bp]|table|t[dhrt]|title|u"
+)
+_PLACEHOLDER = regex.compile(rf"\n<(?!(?i:{_ELEMENTS})>)([A-Za-z][\w\- ]*+)(?<! )>(?=\n)")
 _MARKUP = regex.compile(rf"\n{MARKUP}(?=\n)")
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -61,13 +67,17 @@ def _lines(spellings: Sequence[str]) -> str:
 
 
 def _replace(text: str, words: regex.Pattern[str], stand_in: str, known: Container[str]) -> str:
-    return words.sub(lambda x: x[0] if x[0][1:] in known else f"\n{stand_in}", f"\n{text}")[1:]
+    """`stand_in` may name a group of the pattern."""
+    line = f"\n{stand_in}"
+    return words.sub(lambda x: x[0] if x[0][1:] in known else x.expand(line), f"\n{text}")[1:]
 
 
 def _read(spellings: Sequence[str], known: Container[str] = ()) -> str:
     """`_lines` of the plain forms, with a stand-in for markup that is not `known`."""
     text = plain_lines(_lines(spellings))
-    return _replace(text, _MARKUP, _BULLET, known) if "<" in text else text
+    if "<" not in text:
+        return text
+    return _replace(_replace(text, _PLACEHOLDER, r"\1", known), _MARKUP, _BULLET, known)
 
 
 def _plain(text: str) -> str:

@@ -15,6 +15,7 @@ from arcspan.runtime.arrays import Array, Floats, Ints, Sequences, bounds_of, ob
 from arcspan.runtime.atoms import GLUED, LINE, PARAGRAPH, Atoms
 from arcspan.runtime.lines import ENTRIES, Items, mend_hyphenation
 from arcspan.runtime.multiwords import Expansions
+from arcspan.runtime.plain import APOSTROPHES
 from arcspan.runtime.recurrent import RecurrentEncoder
 from arcspan.runtime.request import LineBreaks
 from arcspan.runtime.spelling import Speller
@@ -28,6 +29,7 @@ CONTEXT = 24
 _GROUP = 32768  # atoms scored at once, which bounds the table of their spellings
 DOUBTFUL = (-2.5, 2.5)  # a sentence end whose logit lies between these gets a second opinion
 _DOUBT_CONTEXT = 16  # words on each side, at most
+_APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
 _MISC = objects([None, "SpaceAfter=No"])
 
 Scorer = Callable[[Sequences], Floats]
@@ -44,6 +46,7 @@ class TokenizerData(msgspec.Struct):
     known: str = ""  # words in lower case, between spaces, which tell a hyphen from hyphenation
     units: list[str] = []
     contractions: list[str] = []
+    elides: bool = True  # whether a token can end at an apostrophe inside a word, as "l'" does
 
     @property
     def weighs_lines(self) -> bool:
@@ -88,13 +91,18 @@ def windows(breaks: Array, size: int) -> tuple[Ints, Ints, Ints, Ints]:
     return starts, ends, *wide
 
 
-def _with_apostrophes(atoms: Atoms) -> Atoms:
-    """A grave accent between two words is an apostrophe."""
-    if "`" not in atoms.forms:
-        return atoms
+def _inside_words(atoms: Atoms, marks: frozenset[str]) -> Ints:
+    """The places of those marks that stand between two words, without a space."""
     words, glued = atoms.words, atoms.gaps == GLUED
-    inside = np.roll(words & glued, 1) & glued & np.roll(words, -1)
-    return atoms.respelt(np.flatnonzero(inside & atoms.where("`".__eq__)), "'")
+    places = np.flatnonzero(words[:-2] & glued[:-2] & glued[1:-1] & words[2:]) + 1
+    return places[[atoms.form(place) in marks for place in places.tolist()]]
+
+
+def _with_apostrophes(atoms: Atoms) -> Atoms:
+    """A grave accent or an opening quotation mark between two words is an apostrophe."""
+    if _OPENING.isdisjoint(atoms.forms):
+        return atoms
+    return atoms.respelt(_inside_words(atoms, _OPENING), "'")
 
 
 def _exported_scorer(speller: Speller, weights: Weights) -> Scorer:
@@ -169,6 +177,9 @@ class Tokenizer:
         weighed = (read.gaps == LINE) & ~breaks & (weigh and self._weighs_lines)
         scores = self._score(Items.of(self._hints(_with_apostrophes(read)), atoms, weighed), breaks)
         self._follow_lists(atoms, scores)
+        if not self._data.elides:
+            marks = _inside_words(atoms, _APOSTROPHES)
+            scores[marks[scores[marks - 1, TOKEN_END] <= 0], TOKEN_END] = -np.inf
         return scores, joints, weighed
 
     def __call__(

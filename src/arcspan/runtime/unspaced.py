@@ -72,7 +72,8 @@ class Hints:
 class HintSpeller(Speller):
     """A speller in whose vocabulary hints are entries like words.
 
-    Hints follow a spelling, each after `APART`. Without a spelling, they are all its features.
+    Hints follow a spelling, each after `APART`, and replace some of its features. A line break has
+    an empty spelling, and a hint for every feature.
     """
 
     @classmethod

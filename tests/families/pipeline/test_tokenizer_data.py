@@ -8,7 +8,17 @@ from formats.samples import sentences_of
 import arcspan
 from arcspan.families.pipeline.augmentation import retyped
 from arcspan.families.pipeline.layout import laid_out, phrases_of
-from arcspan.families.pipeline.tokens import END, INDENT, LINE, PARAGRAPH, Tokens
+from arcspan.families.pipeline.tokenizer import elides
+from arcspan.families.pipeline.tokens import (
+    END,
+    GLUED,
+    INDENT,
+    LINE,
+    PARAGRAPH,
+    SPACE,
+    Token,
+    Tokens,
+)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -22,6 +32,11 @@ def test_the_labels_fit_the_text(seed):
     assert tokens.closes[np.isin(tokens.gaps, (PARAGRAPH, END))].all()
     at_line_ends = tokens.closes[np.isin(tokens.gaps, (LINE, INDENT))]
     assert 0.2 < at_line_ends.mean() < 0.8
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(GLUED, True), (SPACE, False)])
+def test_a_treebank_says_whether_its_language_elides(gap, expected):
+    assert elides(Tokens.from_rows([Token("l'", gap), Token("eau"), Token("coule")])) is expected
 
 
 def test_a_tokenizer_learns_layouts_from_a_treebank_that_has_none(tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import index
 from string import ascii_lowercase
 from typing import SupportsIndex
@@ -16,6 +16,7 @@ from arcspan.runtime.arrays import Array, objects
 
 CLOSING_QUOTES = ('"', "”", "’", "'", "»")
 _ELIDED_NAME = regex.compile(r"\p{L}'\p{Lu}\p{Ll}")
+_BRACKETS: tuple[Sequence[str], ...] = ("``", "``", "``", "**", ("**", "**"), "[]", '""', "“”")
 _OPENERS = 30  # the commonest first words of sentences, among which are the pronouns
 
 
@@ -30,6 +31,7 @@ def retyped(tokens: Tokens, random: np.random.Generator) -> Tokens:
     typist.vary_initials()
     typist.vary_sentence_ends()
     typist.vary_punctuation()
+    typist.add_marks()
     typist.vary_case()
     return typist.finish()
 
@@ -51,10 +53,10 @@ class _Typist:
         self.names = self.plain & self.where(
             lambda form: form[0].isupper() and 4 * counts[form.lower()] < counts[form]
         )
+        self.titles = self.where(lambda form: form.istitle() and _has_stop(form)) & ~self.closes
         self.dropped = np.zeros(len(self.forms), bool)
-        self.added: list[
-            tuple[SupportsIndex, Token]
-        ] = []  # each goes before the token at its place
+        # Each added token goes before the token at its place.
+        self.added: list[tuple[SupportsIndex, Token]] = []
 
     def where(self, test: Callable[[str], object]) -> Array:
         return np.fromiter(map(test, self.given.forms), bool)
@@ -69,6 +71,9 @@ class _Typist:
     def draw(self, where: Array, pool: Array) -> Array:
         return pool[self.random.integers(len(pool), size=where.sum())]
 
+    def add_before(self, where: Array, pool: Array) -> None:
+        self.added += zip(np.flatnonzero(where), map(Token, self.draw(where, pool)), strict=True)
+
     def change(self, where: Array, method: str, *arguments: str) -> None:
         self.forms[where] = objects(getattr(form, method)(*arguments) for form in self.forms[where])
 
@@ -80,7 +85,7 @@ class _Typist:
         self.dropped |= where
 
     def vary_names(self) -> None:
-        """A name can start as "O'Brien" does, or be an acronym that spells a multiword token."""
+        """A name can start as "O'Brien" does, or spell a multiword token, as "IM" and "Ive" do."""
         forms, inner = self.forms, self.names & ~self.opens
         elided = ~self.given.multiword & self.where(_ELIDED_NAME.match)
         if elided.any():
@@ -89,19 +94,51 @@ class _Typist:
         short = self.given.multiword & self.where(lambda form: form.isalpha() and len(form) < 5)
         if short.any():
             chosen = inner & self.some(0.003)
-            forms[chosen] = objects(map(str.upper, self.draw(chosen, np.unique(forms[short]))))
+            pool = np.unique(forms[short])
+            forms[chosen] = objects(map(str.upper, self.draw(chosen, pool)))
+            titled = np.roll(self.names | self.titles, 1) & (self.before == SPACE)
+            chosen = inner & titled & self.some(0.02)
+            forms[chosen] = objects(map(str.capitalize, self.draw(chosen, pool)))
 
     def vary_speech_tags(self) -> None:
-        """A name can stand for the pronoun in `"Why?" she asked.`"""
+        """A name, perhaps of two words, can stand for the pronoun in `"Why?" she asked.`"""
         counts = Counter(form.lower() for form in self.given.forms[self.opens & self.plain])
         openers = self.among(*(form for form, _ in counts.most_common(_OPENERS)))
         quoted = self.among(*CLOSING_QUOTES) & np.roll(self.among(",", "?", "!"), 1) & ~self.closes
         pronouns = np.roll(quoted, 1) & openers & np.roll(self.where(str.islower), -1)
         short = pronouns & np.roll(self.among(",", "."), -2)
-        verbs = self.among(*self.given.forms[np.roll(short, 1)])
+        found = Counter(self.given.forms[np.roll(short, 1)])
+        verbs = self.among(*(form for form, count in found.items() if count > 1))
         chosen = pronouns & np.roll(verbs, -1) & self.some(0.6)
         if self.names.any():
             self.forms[chosen] = self.draw(chosen, np.unique(self.given.forms[self.names]))
+        for kind in (self.titles, self.names):
+            pool = self.given.forms[kind & np.roll(self.names, -1) & (self.gaps == SPACE)]
+            longer = chosen & self.some(0.2)
+            if len(pool):
+                self.add_before(longer, pool)
+        if verbs.any():
+            self._add_quotations(verbs, self.given.forms[verbs & np.roll(short, 1)])
+
+    def _add_quotations(self, verbs: Array, pool: Array) -> None:
+        """A sentence before a name can be a quoted question. Only a verb of saying joins them."""
+        named = self.opens & (self.names | self.titles) & (self.before == SPACE)
+        saying = np.logical_or.reduce([np.roll(verbs, -distance) for distance in range(1, 5)])
+        stops = self.closes & self.among(".") & (self.before == GLUED)
+        chosen = stops & np.roll(named & ~saying, -1) & self.some(0.2)
+        starts = np.flatnonzero(self.opens)[self.sentence[chosen]]
+        stops_at, tags = np.flatnonzero(chosen), self.draw(chosen, pool)
+        for start, stop, verb in zip(starts, stops_at, tags, strict=True):
+            opening, closing = self.random.choice(['""', '""', "“”"])
+            tagged = self.random.random() < 0.25
+            mark = Token(self.random.choice(["?", "!"]), GLUED)
+            self.added += [(start, Token(opening, GLUED)), (stop, mark)]
+            if tagged:
+                name = Token(self.given.forms[stop + 1])
+                self.added += [(stop, x) for x in (Token(closing), name, Token(verb, GLUED))]
+            else:
+                self.forms[stop] = closing
+            self.final[stop] = False
 
     def vary_words(self) -> None:
         """A clitic can follow any word, and an unknown word with a full stop is often short."""
@@ -133,11 +170,13 @@ class _Typist:
         for at in np.flatnonzero(units):
             unit = self.forms[at]
             if self.random.random() < 0.6:
-                unit = "".join(self.random.choice(letters, self.random.integers(1, 4)))
+                unit = "".join(self.random.choice(letters, self.random.integers(2, 4)))
             if self.random.random() < 0.1:
                 unit = unit[:2].lower() + "²"
             if unit not in endings:
                 self.forms[at], self.gaps[at - 1] = unit, GLUED
+        labels = self.plain & self.where(str.isdecimal) & (self.gaps != GLUED) & self.some(0.02)
+        self.forms[labels] += self.draw(labels, objects("aabbcde"))  # as in "Figure 4b"
 
     def vary_initials(self) -> None:
         """An initial can stand for a name before another. A letter can also end a sentence."""
@@ -164,8 +203,14 @@ class _Typist:
         self.forms[asked] = self.draw(asked, objects("??!"))
         dotted = self.where(lambda form: form[-1] == "." and form[0].isalpha())
         shortened = dotted & self.where(lambda form: "." in form[:-1])
-        stops = np.roll(self.closes & self.among("."), -1) & (self.gaps == GLUED) & self.plain
-        for kind, last, rate in ((str.isupper, self.names, 0.12), (str.islower, ~self.names, 0.01)):
+        stops = np.roll(self.final & self.among("."), -1) & (self.gaps == GLUED) & self.plain
+        before = Counter(self.given.forms[np.roll(shortened & self.where(str.isupper), -1)])
+        usual = np.roll(self.among(*(form for form, _ in before.most_common(1))), 1)  # after "the"
+        for kind, last, rate in (
+            (str.isupper, self.names, 0.12),
+            (str.isupper, usual, 0.1),
+            (str.islower, ~self.names, 0.01),
+        ):
             pool = self.given.forms[(shortened | (dotted & self.closes)) & self.where(kind)]
             if len(pool):
                 chosen = stops & last & ~self.opens & self.some(rate)
@@ -178,17 +223,14 @@ class _Typist:
         after_word = np.roll(self.where(str.islower), 1) & (self.before == SPACE) & ~self.opens
         chosen = capitals & after_word & self.some(0.03)
         if len(pool):
-            self.added += zip(
-                np.flatnonzero(chosen), map(Token, self.draw(chosen, pool)), strict=True
-            )
+            self.add_before(chosen, pool)
 
     def add_replies(self) -> None:
         """A sentence of one word, such as "No.", can stand before any other."""
         stops = np.roll(self.closes & self.among("."), -1) & (self.gaps == GLUED)
         pool = self.given.forms[self.opens & self.plain & ~self.numbers & ~self.names & stops]
-        chosen = (
-            self.opens & (self.before == SPACE) & (self.some(0.005) | self.names & self.some(0.05))
-        )
+        chosen = self.some(0.005) | self.names & self.some(0.05)
+        chosen &= self.opens & (self.before == SPACE)
         if len(pool):
             for at, word in zip(np.flatnonzero(chosen), self.draw(chosen, pool), strict=True):
                 self.added += [(at, Token(word, GLUED)), (at, Token(".", closes=True))]
@@ -223,6 +265,16 @@ class _Typist:
         tight = dashes & between & some(0.6)
         gaps[tight | np.roll(tight, -1)] = GLUED
         gaps[some(0.01) & (gaps == SPACE) & among(",", ";", *FINAL) & ~self.dropped] = GLUED
+
+    def add_marks(self) -> None:
+        """A word can stand between marks, as code does in Markdown, or be left out of a quote."""
+        free = self.plain & (self.before == SPACE) & (self.gaps == SPACE) & ~self.closes
+        for at in np.flatnonzero(free & (self.random.random(len(free)) < 1.5e-3)):
+            opening, closing = _BRACKETS[self.random.integers(len(_BRACKETS))]
+            self.added += [(at, Token(opening, GLUED)), (at + 1, Token(closing))]
+            self.gaps[at] = GLUED
+            if opening == "[":
+                self.forms[at] = self.random.choice([self.forms[at], "...", "…"])
 
     def vary_case(self) -> None:
         self.change(self.some(0.02, 4) | (self.opens & self.some(0.03, 4)), "lower")

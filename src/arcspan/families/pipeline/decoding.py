@@ -101,6 +101,8 @@ def fit_decoding(annotator: Annotator, data: Data) -> Decoding | None:
         return _errors(annotator.variant(encoder, Calibration(decoding=decoding)), gold)
 
     least = errors(best)
+    if least > sum(map(len, gold)):  # so poor a model is slow to decode, and gains nothing here
+        return best
     for name, values in choices.items():
         for trial in [msgspec.structs.replace(best, **{name: value}) for value in values[1:]]:
             if (found := errors(trial)) < least:

@@ -1,7 +1,7 @@
 """A treebank's text laid out in lines, in the ways that files hold it.
 
-Paragraphs become documents of random length. A document may have headings, lists and markup, a
-paragraph or a sentence on each line, or lines that are wrapped at some width.
+Paragraphs become documents of random length. A document may have headings, lists, tables and
+markup, a paragraph or a sentence on each line, or lines that are wrapped at some width.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ Block = list[Token]
 
 _LAID_OUT = 0.45  # the share of documents; the others have only blank lines
 _PHRASE_WORDS, _HEADING_WORDS = 7, 12
-_BULLETS = ("-", "-", "-", "*", "*", "•", "•", "–", "+", "·", "o", "▪", ">")
+_BULLETS = ("-", "-", "-", "*", "*", "•", "•", "–", "+", "·", "o", "▪")
 _ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 _MARKUP = ("<p>", "</p>"), ("<p>", "</p>"), (None, "<br>")
 
@@ -90,15 +90,23 @@ class _Document:
         self._ragged = random.random() < 0.15  # as in a caption or a note
         if self._ragged:
             self._width, self._jitter = random.randint(20, 60), 0.6
+        self._unwrapped = random.choice((0, 0.4)) * (self._blank > 0.5)  # share of paragraphs
+        self._quoted = ""  # the mark before each line of a quoted mail or a comment
+        if self._lines == "wrapped" and spaced and not self._ragged and random.random() < 0.1:
+            self._quoted = random.choice(">>>#")
 
     def _sometimes(self, probability: float) -> bool:
         return self._random.random() < probability
 
     def __call__(self, paragraphs: Iterable[Block]) -> Block:
         tokens: Block = []
+        if self._structure and self._sometimes(0.3):  # a text that is nothing but a list
+            tokens += _ended(self._heading() * self._sometimes(0.5) + self._list([]), END)
         for paragraph in paragraphs:
             if self._sometimes(self._structure * (1 if tokens else 2)):
                 tokens += self._heading()
+            if self._sometimes(self._structure / 12):
+                tokens += self._table()
             if self._sometimes(self._structure / 2):
                 tokens += self._list(paragraph)
             else:
@@ -108,8 +116,9 @@ class _Document:
     def _gap(self) -> int:
         return PARAGRAPH if self._sometimes(self._blank) else INDENT if self._indented else LINE
 
-    def _phrase(self, case: str) -> Block:
-        phrase = self._random.choice(self._phrases)
+    def _phrase(self, case: str, tries: int = 1) -> Block:
+        """The shortest of some random phrases."""
+        phrase = min(self._random.choices(self._phrases, k=tries), key=len)
         forms = [token.form for token in phrase]
         if case == "upper":
             forms = [form.upper() for form in forms]
@@ -140,7 +149,11 @@ class _Document:
 
     def _markers(self, count: int) -> list[Block]:
         random = self._random
-        kind = random.choices(("none", "bullet", "number", "letter", "roman"), (5, 7, 6, 2, 1))[0]
+        kinds = {"none": 8, "bullet": 7, "number": 6, "letter": 2, "roman": 1, "other": 2}
+        kind = random.choices(list(kinds), list(kinds.values()))[0]
+        if kind == "other":
+            marker = random.choice((self._check_box, self._time_stamp, self._speaker))
+            return [marker() for _ in range(count)]
         if kind in ("none", "bullet"):
             return [[Token(random.choice(_BULLETS))] if kind == "bullet" else []] * count
         first = 1 if self._sometimes(0.8) else random.randint(2, 20)
@@ -151,16 +164,45 @@ class _Document:
         labels = [labels[index % len(labels)] for index in range(count)]
         return [[*before, Token(x.upper() if upper else x, GLUED), Token(after)] for x in labels]
 
+    def _check_box(self) -> Block:
+        mark = [Token("[", GLUED), Token("x", GLUED)] if self._sometimes(0.5) else [Token("[")]
+        return [Token("-"), *mark, Token("]")]
+
+    def _time_stamp(self) -> Block:
+        month, day, hour, minute = (self._random.randint(1, top) for top in (12, 28, 23, 59))
+        date = [Token(f"20{hour:02}-{month:02}-{day:02}")] * (self._width % 2)
+        return [*date, Token(f"{hour:02}:{minute:02}:{day:02}")]
+
+    def _speaker(self) -> Block:
+        return [Token(self._phrase("first", 6)[-1].form.capitalize(), GLUED), Token(":")]
+
+    def _table(self) -> Block:
+        """Each row is a sentence."""
+        random, bar = self._random, Token("|")
+        numeric = [self._sometimes(0.4) for _ in range(random.randint(2, 4))]
+        tokens: Block = []
+        for row in range(random.randint(2, 8)):
+            line = [bar]
+            for number in numeric:
+                cell = self._phrase(random.choice(("first", "plain")), 4)
+                cell = [Token(f"{random.randint(0, 999)}")] if number and row else cell
+                line += [*cell[:-1], cell[-1]._replace(gap=SPACE, closes=False), bar]
+            tokens += _ended(line, LINE)
+            if row == 0:
+                rule = [Token("|", GLUED), Token("-" * random.randint(3, 9), GLUED)] * len(numeric)
+                tokens += _ended([*rule, bar], LINE)
+        return _ended(tokens, self._gap())
+
     def _list(self, paragraph: Block) -> Block:
         """The paragraph's sentences as items, or the paragraph with a list of phrases after it."""
         tokens, items = [], _sentences(paragraph)
         if len(items) == 1 or self._sometimes(0.4):
             if len(paragraph) > 1 and paragraph[-1].form == "." and self._sometimes(0.6):
                 paragraph = [*paragraph[:-1], paragraph[-1]._replace(form=":")]
-            if self._sometimes(0.8):
+            if paragraph and self._sometimes(0.8):
                 tokens = self._block(paragraph, self._gap())
-            case = self._random.choice(("first", "first", "plain"))
-            items = [self._phrase(case) for _ in range(self._random.randint(2, 6))]
+            case, tries = self._random.choice(("first", "plain")), self._random.choice((1, 1, 8))
+            items = [self._phrase(case, tries) for _ in range(self._random.randint(2, 8))]
         elif self._sometimes(0.5):
             items = list(map(_without_stop, items))
         markers = self._markers(len(items))
@@ -179,9 +221,12 @@ class _Document:
             tokens = [*tokens[:-1], tokens[-1]._replace(gap=GLUED, closes=False), Token(closer)]
             gap = GLUED if self._sometimes(0.2) else gap
         tokens = _ended(tokens, gap)
-        for index in self._line_ends(tokens):
+        ends = [] if self._sometimes(self._unwrapped) else list(self._line_ends(tokens))
+        for index in reversed(ends):
             tokens[index] = tokens[index]._replace(gap=wrap)
-        return tokens
+            if self._quoted:
+                tokens.insert(index + 1, Token(self._quoted))
+        return [Token(self._quoted), *tokens] if self._quoted else tokens
 
     def _limit(self) -> float:
         return self._width * (1 - self._jitter * self._random.random())

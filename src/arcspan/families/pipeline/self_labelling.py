@@ -34,7 +34,8 @@ def _labelled(tokenizer: Tokenizer, text: str) -> Tokens:
             tokens.gaps[last] = PARAGRAPH
     # Only its meaning says whether the clause after a quoted question is a speech tag.
     asked = np.isin(tokens.forms, ("?", "!")) & (tokens.gaps == GLUED)
-    quoted = np.isin(tokens.forms, CLOSING_QUOTES) & np.roll(asked, 1) & tokens.closes
+    quoted = np.isin(tokens.forms, CLOSING_QUOTES) & np.roll(asked, 1)
+    quoted &= tokens.closes | np.roll([form[0].isupper() for form in tokens.forms], -1)
     certain = np.isin(tokens.gaps, (PARAGRAPH, END))
     return tokens._replace(sure=certain | ~(quoted | np.isin(ends, doubtful)))
 

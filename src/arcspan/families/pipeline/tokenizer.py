@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -20,7 +20,7 @@ from arcspan.families.pipeline.augmentation import retyped
 from arcspan.families.pipeline.layout import laid_out, phrases_of
 from arcspan.families.pipeline.self_labelling import self_labelled
 from arcspan.families.pipeline.settings import TokenizerNetwork, TokenizerSettings
-from arcspan.families.pipeline.tokens import Tokens
+from arcspan.families.pipeline.tokens import GLUED, Tokens
 from arcspan.families.raw_text import count_words
 from arcspan.nn.export import stored_weights
 from arcspan.nn.padding import IGNORED, Padding
@@ -30,6 +30,7 @@ from arcspan.runtime.atoms import LINE, PARAGRAPH, Atoms
 from arcspan.runtime.folder import ModelFolder
 from arcspan.runtime.lines import ENTRIES, Items
 from arcspan.runtime.multiwords import Expansions
+from arcspan.runtime.plain import APOSTROPHES
 from arcspan.runtime.spelling import Speller
 from arcspan.runtime.tokenizer import FILES, SENTENCE_END, Tokenizer, TokenizerData, windows
 from arcspan.runtime.unspaced import Hints, HintSpeller, unspaced_words
@@ -37,6 +38,7 @@ from arcspan.runtime.weights import Weights
 from arcspan.scoring import score_dependencies
 
 _WINDOW = 80  # atoms; shorter than at parse time, for larger batches
+_ELIDED = 5e-5  # a smaller share of the tokens is taken for slips and foreign names
 _KNOWN_WORDS, _LONGEST_WORD = 30_000, 24
 
 
@@ -82,6 +84,13 @@ def _expansions(settings: TokenizerSettings, sentences: Sequence[Sentence]) -> E
     return Expansions.count(examples, whole) | Expansions({"".join(x): x for x in listed})
 
 
+def elides(tokens: Tokens) -> bool:
+    """Whether tokens end with an apostrophe and run on into the next word."""
+    pairs, marks = pairwise(tokens.forms.tolist()), f"'{APOSTROPHES}"
+    elided = [a[-1] in marks and a[-2:-1].isalpha() and b[0].isalpha() for a, b in pairs]
+    return bool(np.mean(elided & (tokens.gaps[:-1] == GLUED)) > _ELIDED) if elided else False
+
+
 def _known_words(sentences: Sequence[Sentence], texts: Sequence[str]) -> list[str]:
     counts: Counter[str] = Counter()
     for word, count in count_words([*texts, *(s.text for s in sentences)]).items():
@@ -123,6 +132,7 @@ class TokenizerTask:
             extended(
                 known.contractions, (x.replace(" ", "").lower() for x in settings.contractions)
             ),
+            bool(init and known.elides) or elides(self._gold),
         )
         # A word of one sentence alone is left out while training, as new words will be later.
         self._hints = Hints([*known.unspaced, *(word for word, n in counts.items() if n > 1)])

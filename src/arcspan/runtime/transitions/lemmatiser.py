@@ -14,9 +14,13 @@ _LONGEST = 6  # ending; after it, only the whole word counts
 _SAME = LemmaRule("keep")
 
 
+def _context(form: str, tag: int) -> tuple[str, str]:
+    return f"{tag}{'A' if form[0].isupper() else 'a'}", form.lower().replace("’", "'")
+
+
 def _keys(form: str, tag: int) -> list[str]:
     """The contexts of a word, from its whole spelling down to its tag and case alone."""
-    start, word = f"{tag}{'A' if form[0].isupper() else 'a'}", form.lower().replace("’", "'")
+    start, word = _context(form, tag)
     cuts = range(max(len(word) - _LONGEST, 0), len(word) + 1)
     return [f"{start} {word}", *[start + word[cut:] for cut in cuts]]
 
@@ -58,10 +62,15 @@ class Lemmatiser(msgspec.Struct, forbid_unknown_fields=True):
         return self._of(rules)
 
     def _rule(self, form: str, tag: int) -> LemmaRule | None:
-        for key in _keys(form, tag):
-            if key in self.contexts:
-                return self.rules[self.contexts[key]]
-        return None
+        """That of the first of `_keys` that has one. Making each key only when needed is faster."""
+        start, word = _context(form, tag)
+        found, ending = self.contexts.get(f"{start} {word}"), word[-_LONGEST:]
+        while found is None:
+            found = self.contexts.get(start + ending)
+            if not ending:
+                break
+            ending = ending[1:]
+        return None if found is None else self.rules[found]
 
     def rule(self, form: str, tag: int) -> LemmaRule:
         """The rule for a plain form."""

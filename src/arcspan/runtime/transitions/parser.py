@@ -18,7 +18,7 @@ from arcspan.runtime.candidates import Candidates, around
 from arcspan.runtime.folder import ModelFolder
 from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.kept import Kept
-from arcspan.runtime.lexicon import Lexicon
+from arcspan.runtime.lexicon import Lexicon, lexicon_key, tag_name
 from arcspan.runtime.parser import Parser, blank
 from arcspan.runtime.pieces import fill_columns, groups, in_pieces, join_pieces
 from arcspan.runtime.pipeline import LEMMAS, VOCABULARY, WEIGHTS, default_threads
@@ -89,8 +89,9 @@ class _Parts:
         self.tagger = Tagger(self.speller, tagger, len(inventory.tags))
         self.scorer = open_scorer(weights, inventory, stored.vocabulary_size, self.layout.scorer)
         self.lemmatiser = msgspec.json.decode(folder.read(LEMMAS), type=Lemmatiser)
-        inflections = Inflections.read(folder)
-        self._lexicon, self._listed = Lexicon({}, inflections), inflections.listed
+        self._inflections = Inflections.read(folder)
+        self._lexicon = Lexicon({}, self._inflections)
+        self._tag_names = [tag_name(*tag) for tag in inventory.tags]
         self._cached = lru_cache(_CACHED_LEMMAS)(self._find_lemma)
         self.upos, self.xpos = map(objects, zip(*inventory.tags, strict=True))
 
@@ -107,9 +108,14 @@ class _Parts:
 
     def _find_lemma(self, form: str, tag: int) -> str:
         form, (upos, xpos) = plain_word(form), self.inventory.tags[tag]
-        if upos != "PROPN" and form.islower() and (lemma := self._listed(form, f"{upos} {xpos}")):
-            return lemma  # the rule would only decide the letter case
-        return self._lexicon.find(form, self.lemmatiser.rule(form, tag), upos, xpos)
+        name, key = self._tag_names[tag], lexicon_key(form)
+        listed = self._inflections.listed(key, name)
+        if listed and key == form and upos != "PROPN":
+            return listed  # the rule would only decide the letter case
+        rule = self.lemmatiser.rule(form, tag)
+        if listed or name in self._inflections.rules:
+            return self._lexicon.find(form, rule, upos, xpos)
+        return rule.apply(form)
 
 
 class TransitionParser(Parser):
