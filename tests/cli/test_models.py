@@ -10,7 +10,7 @@ def test_the_list_holds_the_default_model(command):
     assert (status, err, header) == (0, "", ["Name", "Family", "Size", "Description"])
     (row,) = (row for row in rows if row[0] == "en-fast")
     assert (row[1], row[3]) == ("pipeline", "MB")
-    assert 0 < float(row[2]) <= 15
+    assert 0 < float(row[2]) <= 18
 
 
 def test_the_card_of_a_bundled_model(command):

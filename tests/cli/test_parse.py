@@ -153,3 +153,19 @@ def test_failures(arguments, status, message, command):
     assert result[:2] == (status, "")
     assert message in result.err
     assert Path("a.txt").read_bytes() == TEXT.encode()
+
+
+@pytest.mark.parametrize(("mode", "count"), [("auto", 2), ("space", 1), ("sentence", 3)])
+def test_line_breaks(parse, mode, count):
+    text = (
+        "Barn Owl\nChicks are fed on mice that their parents catch in the fields behind the\nfarm."
+    )
+    assert len(conllu.parse(parse("--line-breaks", mode, stdin=text))) == count
+
+
+def test_a_hyphenated_word_has_a_space_for_its_line_break_in_conllu(parse):
+    (sentence,) = conllu.parse(parse("--offsets", stdin="The experi- \n   ment worked."))
+    assert sentence.metadata["text"] == "The experi- ment worked."
+    word = sentence[1]
+    assert (word["form"], word["lemma"]) == ("experi- ment", "experiment")
+    assert word["misc"]["TokenRange"] == "4:20"

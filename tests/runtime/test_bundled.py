@@ -4,7 +4,7 @@ import pytest
 
 import arcspan
 
-MEGABYTES = {"en-fast": 15, "en-accurate": 40}
+MEGABYTES = {"en-fast": 18, "en-accurate": 40}
 
 
 def test_size_and_card(bundled):

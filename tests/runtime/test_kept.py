@@ -16,7 +16,9 @@ from arcspan.document import Columns, Document, Sentence
 from arcspan.formats import read_sentences
 from arcspan.formats.reading import read_string
 from arcspan.formats.validation import validate
+from arcspan.runtime.folder import ModelFolder
 from arcspan.runtime.parser import Parser
+from arcspan.runtime.pipeline import Pipeline
 
 TEXT = "I saw the man with a telescope. Old men and women didn't stay.\n\nThey can fish here."
 GOLD = """\
@@ -199,7 +201,11 @@ def test_a_parser_with_one_parse_has_the_kept_arcs_grafted_on(fast):
         plain(TEXT, best=2)
 
 
-def test_constrained_trees_are_the_enumerated_trees_that_fit(fast):
+def test_constrained_trees_are_the_enumerated_trees_that_fit():
+    """Without rules and margins, which skip some trees and charge others."""
+    folder = ModelFolder.open("en-fast")
+    del folder.manifest.network["calibration"]["decoding"]
+    fast = Pipeline(folder, 1)
     every = fast(partial("Time flies like arrows"), best=100).sentences[0].alternatives
     assert len({tuple(each.columns.head) for each in every}) == 4**3
     assert sum(exp(each.dependency_score) for each in every) == pytest.approx(1, abs=1e-3)

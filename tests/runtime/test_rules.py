@@ -9,6 +9,7 @@ import pytest
 from udtools.incident import Error
 from udtools.validator import Validator
 
+import arcspan
 from arcspan.document import Columns, Document, Sentence
 from arcspan.formats.conllu_writer import format_sentence
 from arcspan.formats.output import Options
@@ -119,6 +120,12 @@ def test_every_alternative_is_valid_and_the_first_is_the_plain_parse(nlp):
     assert errors(other for s in ranked for other in s.alternatives) == []
 
 
+def test_long_jumbles_are_valid_although_the_search_reaches_its_limit(nlp):
+    chance = random.Random(2)
+    jumbled = [chance.choices(WORDS.split(), k=length) for length in (90, 150, 200, 200)]
+    assert errors(nlp(jumbled).sentences) == []
+
+
 def test_a_sentence_in_pieces_is_valid(nlp):
     words = ["The", "dog", "saw", "the", "cat", ",", "and", "it", "ran", "."] * 45
     assert errors(nlp([words]).sentences) == []
@@ -140,3 +147,8 @@ def test_a_fixed_expression_has_its_external_tag():
 def test_a_model_with_an_unknown_rule_is_refused():
     with pytest.raises(ValueError, match="no-such-rule"):
         Rules(["no-such-rule"])
+
+
+@pytest.mark.parametrize("name", ["en-fast", "en-accurate", "en-greedy"])
+def test_a_bundled_model_obeys_every_rule(name):
+    assert errors(arcspan.load(name, threads=1)(jumbles()).sentences) == []
