@@ -206,15 +206,13 @@ class Annotator:
         given: Values,
     ) -> Evidence:
         columns: dict[str, list[Any]] = {}
+        ids = {x: np.concatenate([tags[x] for tags, _, _ in results])[order] for x in self._tags}
         for name, values in self._tags.items():
-            ids = np.concatenate([tags[name] for tags, _, _ in results])[order]
-            columns[name] = values[ids].tolist()
+            columns[name] = values[ids[name]].tolist()
             if name in given:
                 columns[name] = [a or b for a, b in zip(given[name], columns[name], strict=True)]
         if "lemma" in columns:
-            forms = objects(pieces.spellings)[pieces.ids].tolist()
-            tags = (columns.get(name) or repeat(None) for name in ("upos", "xpos"))
-            columns["lemma"] = list(map(self._lexicon.lemma, forms, columns["lemma"], *tags))
+            columns["lemma"] = self._lemmas(pieces, columns, None if given else ids)
         arc_rows = phrase_rows = None
         if self._arcs:
             arcs = _joined_arcs(results, order)
@@ -230,6 +228,22 @@ class Annotator:
             phrases = Phrases(*map(np.concatenate, parts))
             phrase_rows = self._bracket(sentences, phrases, pieces.bounds, bounds)
         return Evidence(arc_rows, phrase_rows)
+
+    def _lemmas(
+        self, pieces: Sequences, columns: dict[str, list[Any]], ids: dict[str, Ints] | None
+    ) -> list[str]:
+        """Each word's lemma. Words with one spelling and the same `ids` are looked up once."""
+        names = [name for name in ("lemma", "upos", "xpos") if name in columns]
+        keys = np.arange(len(pieces.ids))
+        if ids:
+            sizes = len(pieces.spellings), *(len(self._tags[name]) for name in names)
+            keys = np.ravel_multi_index((pieces.ids, *(ids[name] for name in names)), sizes)
+        _, words, places = np.unique(keys, return_index=True, return_inverse=True)
+        values = {name: map(columns[name].__getitem__, words.tolist()) for name in names}
+        forms = objects(pieces.spellings)[pieces.ids[words]].tolist()
+        tags = (values.get(name, repeat(None)) for name in ("upos", "xpos"))
+        lemmas = list(map(self._lexicon.lemma, forms, values["lemma"], *tags))
+        return list(map(lemmas.__getitem__, places.tolist()))
 
     def _decode(self, batch: Batch, encoded: Floats, given: Given) -> Decoded:
         states, arcs, phrases = Rows.of(encoded), None, None

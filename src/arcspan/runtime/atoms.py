@@ -8,6 +8,7 @@ spaces. Invisible marks stay with a neighbour. No rule here belongs to one langu
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
@@ -89,6 +90,7 @@ _JOINS_CLUSTER = regex.compile(
     r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}\p{GCB=Prepend}\p{GCB=RI}"
     r"\p{GCB=L}\p{GCB=V}\p{GCB=T}]"
 )
+_BEYOND_LATIN = re.compile(r"[^\0-\u02ff\u2010-\u2027]")  # a quick test that most text fails
 _CLUSTER = regex.compile(r"\X")
 _WHITE = regex.compile(rf"[{_SPACE}]++")
 _FLAG = regex.compile(r"\p{GCB=RI}{2}")
@@ -111,15 +113,15 @@ def _indent(gap: str) -> int:
 def _split(text: str) -> list[str]:
     """The atoms of a text, each with the white space after it."""
     text = text.lstrip()
-    if text.isascii() or not _JOINS_CLUSTER.search(text):
-        return _ATOM.findall(text)
+    if text.isascii() or not (_BEYOND_LATIN.search(text) and _JOINS_CLUSTER.search(text)):
+        return _ATOM.findall(text, concurrent=False)  # or else the GIL is released at every atom
     plain = _FLAG.sub("a\u0301", text)  # \X takes quadratic time on a run of flags
     ends = list(accumulate(map(len, _CLUSTER.findall(plain))))
     ends = sorted({*ends, *(space.end() for space in _WHITE.finditer(text))})
     # The rules read composed accents; `offsets` leads back from the ends of their clusters.
     composed = [normalize("NFC", text[start:end]) for start, end in pairwise([0, *ends])]
     offsets = dict(zip(accumulate(map(len, composed)), ends, strict=True))
-    found = accumulate(map(len, _ATOM.findall("".join(composed))))
+    found = accumulate(map(len, _ATOM.findall("".join(composed), concurrent=False)))
     cuts = [offsets[end] for end in found if end in offsets]
     return [text[start:end] for start, end in pairwise([0, *cuts])]
 

@@ -56,8 +56,11 @@ def join_pieces(heads: Ints, relations: Array, bounds: Ints) -> Ints:
 def fill_columns(
     sentences: Sequence[Sentence], bounds: Ints, columns: Mapping[str, list[Any]]
 ) -> None:
-    """Deal out columns that run through all the sentences."""
+    """Deal out columns that run through all the sentences.
+
+    The sentences' own lists are filled: new ones would be more work for the garbage collector.
+    """
     spans = list(pairwise(bounds.tolist()))
     for name, column in columns.items():
         for sentence, (start, end) in zip(sentences, spans, strict=True):
-            setattr(sentence.columns, name, column[start:end])
+            getattr(sentence.columns, name)[:] = column[start:end]

@@ -7,6 +7,7 @@ on its batch. The inner tile is written in LLVM's portable vector instructions, 
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from arcspan.runtime.arrays import Array, Floats
 
 ROWS = 4
 COLUMNS = 16
+CACHE_LINE = 64  # bytes
 LEVELS = 8191  # of an activation: with 8-bit weights, 2,064 products fit a 32-bit sum
 MAX_INPUTS = 2048
 _LANES = 8
@@ -29,6 +31,13 @@ _NEVER = -1e9
 
 def round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
+
+
+def aligned(*shape: int) -> Array:
+    """An empty int16 array that starts at a cache line, so that no vector load reads two lines."""
+    buffer = np.empty(prod(shape) + CACHE_LINE, np.int16)
+    start = -buffer.ctypes.data % CACHE_LINE // buffer.itemsize
+    return buffer[start : start + prod(shape)].reshape(shape)
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -96,6 +105,22 @@ def _tile(
     typing: Any, inputs: Any, rows: Any, panels: Any, columns: Any, out: Any, row: Any, panel: Any
 ) -> Any:
     return types.void(inputs, rows, panels, columns, out, types.intp, types.intp), _emit_tile
+
+
+def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    kind, word, address = signature.args[0], ir.IntType(32), ir.IntType(8).as_pointer()
+    array = context.make_array(kind)(context, builder, arguments[0])
+    item = cgutils.get_item_pointer(context, builder, kind, array, arguments[1:])
+    shape = ir.FunctionType(ir.VoidType(), [address, word, word, word])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [address], shape)
+    reading, every_level, data = word(0), word(3), word(1)
+    builder.call(function, [builder.bitcast(item, address), reading, every_level, data])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, array: Any, row: Any, column: Any) -> Any:
+    """Start to load the cache line of `array[row, column]`, and go on without waiting for it."""
+    return types.void(array, types.intp, types.intp), _emit_prefetch
 
 
 @compiled
@@ -168,10 +193,11 @@ class Dense(NamedTuple):
             raise ValueError(f"a layer has {inputs} inputs, and the limit is {MAX_INPUTS}")
         padded = np.zeros((round_up(outputs, COLUMNS), round_up(inputs, 2)), np.int16)
         padded[:outputs, :inputs] = weight
-        panels = padded.reshape(len(padded) // COLUMNS, COLUMNS, -1, 2).transpose(0, 2, 1, 3)
+        panels = aligned(len(padded) // COLUMNS, padded.shape[1] // 2, COLUMNS, 2)
+        panels[...] = padded.reshape(len(panels), COLUMNS, -1, 2).transpose(0, 2, 1, 3)
         bias = np.zeros_like(scales) if bias is None else bias
         return cls(
-            np.ascontiguousarray(panels).reshape(len(panels), -1, 2 * COLUMNS),
+            panels.reshape(len(panels), -1, 2 * COLUMNS),
             np.pad(scales, (0, len(padded) - outputs)),
             np.pad(bias, (0, len(padded) - outputs), constant_values=_NEVER),
             outputs,

@@ -83,12 +83,13 @@ class HintSpeller(Speller):
         return super().count([part for each in parts for part in each], counts, words, buckets)
 
     def __call__(self, spellings: Sequence[str]) -> Ints:
-        if APART not in "".join(spellings):
-            return super().__call__(spellings)
-        parts = [spelling.split(APART) for spelling in spellings]
-        features = super().__call__([each[0] for each in parts])
+        parts = {row: each.split(APART) for row, each in enumerate(spellings) if APART in each}
+        bare = list(spellings)
+        for row, each in parts.items():
+            bare[row] = each[0]
+        features = super().__call__(bare)
         for columns in (_COLUMNS, range(FEATURES)):
-            if hinted := [row for row, each in enumerate(parts) if len(each) == 1 + len(columns)]:
+            if hinted := [row for row, each in parts.items() if len(each) == 1 + len(columns)]:
                 rows = self.rows([hint for row in hinted for hint in parts[row][1:]])
                 features[np.ix_(hinted, columns)] = rows.reshape(len(hinted), -1)
         return features

@@ -18,7 +18,16 @@ from arcspan.algorithms.beam import Search, advance, frontier
 from arcspan.algorithms.compiled import compiled
 from arcspan.algorithms.transitions import NONE, POSITIONS, Index
 from arcspan.runtime.arrays import Array, Floats
-from arcspan.runtime.products import COLUMNS, Dense, affine, quantise_rows, round_up
+from arcspan.runtime.products import (
+    CACHE_LINE,
+    COLUMNS,
+    Dense,
+    affine,
+    aligned,
+    prefetch,
+    quantise_rows,
+    round_up,
+)
 from arcspan.runtime.recurrent import tanh
 from arcspan.runtime.transitions.inventory import Inventory, Words
 from arcspan.runtime.transitions.parser import TransitionParser
@@ -119,6 +128,13 @@ def _first_layer(
     embeddings, weights, entries, products, units, bias = table
     totals, sums, computed = scratch
     for state in range(len(features)):
+        # The words' products are too many for the cache, so the next states' are sent for early.
+        for place in range(PLACES if state + 2 < len(features) else 0):
+            prefetch(entries, features[state + 2, place], place)
+            entry = entries[features[state + 1, place], place]
+            if entry != NONE:
+                for unit in range(0, len(totals), CACHE_LINE // products.itemsize):
+                    prefetch(products, entry, unit)
         for unit in range(len(totals)):
             totals[unit] = 0
         for slot in range(SLOTS):
@@ -229,7 +245,7 @@ class Network:
         kept = used[np.argsort(255 - usage.ravel()[used], kind="stable")[:room]]
         entries = np.full(usage.shape, NONE, np.int32)
         entries.ravel()[kept] = np.arange(len(kept))
-        products = np.empty((len(kept), size), np.int16)
+        products = aligned(len(kept), size)
         self._table = _Table(embeddings, slots / units, entries, products, units, bias)
         rows, places = np.divmod(kept, PLACES)
         kinds = np.searchsorted([1 + words, 1 + words + len(inventory.tags)], rows, "right")
