@@ -77,19 +77,26 @@ def _emit_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> No
     totals = [
         [cgutils.alloca_once_value(builder, sums(None)) for _ in range(vectors)] for _ in rows
     ]
-    with cgutils.for_range(builder, pairs) as loop:
-        first = offset(panel, pairs, loop.index)
+
+    def add_pair(place: Any) -> None:
+        first = offset(panel, pairs, place)
         weights = [
             builder.sext(load(panels, offset(first, 2 * COLUMNS, 2 * _LANES * v), halves), wide)
             for v in range(vectors)
         ]
         for index, row_totals in zip(rows, totals, strict=True):
-            pair = load(inputs, offset(index, width, offset(loop.index, 2)), word)
+            pair = load(inputs, offset(index, width, offset(place, 2)), word)
             repeated = builder.sext(builder.bitcast(broadcast(pair, sums), halves), wide)
             for weight, total in zip(weights, row_totals, strict=True):
                 product = builder.mul(repeated, weight)
                 even, odd = (pick(product, range(k, 2 * _LANES, 2)) for k in (0, 1))
                 builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
+
+    with cgutils.for_range(builder, builder.udiv(pairs, row.type(2))) as loop:  # unrolled
+        add_pair(offset(loop.index, 2))
+        add_pair(offset(loop.index, 2, 1))
+    with builder.if_then(builder.trunc(pairs, ir.IntType(1))):  # an odd number leaves one
+        add_pair(offset(pairs, 1, -1))
     for index, row_totals in zip(rows, totals, strict=True):
         row_scale = broadcast(load(row_scales, index, real), reals)
         for v, total in enumerate(row_totals):

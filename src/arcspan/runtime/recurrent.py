@@ -14,7 +14,7 @@ import numpy as np
 
 from arcspan.algorithms.compiled import compiled
 from arcspan.runtime.arrays import Array, Batch, Floats, Ints, Sequences, by_length
-from arcspan.runtime.products import ROWS, Dense, Rows, accumulate, round_up
+from arcspan.runtime.products import CACHE_LINE, ROWS, Dense, Rows, accumulate, prefetch, round_up
 from arcspan.runtime.spelling import Speller
 from arcspan.runtime.weights import Weights
 
@@ -70,6 +70,12 @@ def _cell(gates: Floats, cell: Floats, state: Array, out: Floats) -> None:
         state[unit] = np.int32(np.rint(value * _UNIT))
 
 
+@compiled(inline="always")
+def _prefetch_row(values: Floats, row: int, start: int, end: int) -> None:
+    for column in range(start, end, CACHE_LINE // values.itemsize):
+        prefetch(values, row, column)
+
+
 @compiled(fastmath=_SAME_ON_EVERY_PATH)
 def _sweep(
     table: Floats,
@@ -105,6 +111,11 @@ def _sweep(
             accumulate(states, units, running, from_state.panels, from_state.scales, gates)
         for row in range(running):
             word = bounds[row + 1] - 1 - step if backward else bounds[row] + step
+            if step + 1 < bounds[row + 1] - bounds[row]:
+                following = word - 1 if backward else word + 1
+                _prefetch_row(table, entries[following], 0, 0 if below.shape[1] else 4 * size)
+                _prefetch_row(below, following, 0, below.shape[1])
+                _prefetch_row(out, following, backward * size, (backward + 1) * size)
             _cell(gates[row], cells[row], states[row], out[word][backward * size :])
 
 
