@@ -20,7 +20,7 @@ from arcspan.runtime.arrays import Array, Batch, Floats, Ints, bounds_of, ranges
 from arcspan.runtime.confidence import evidence
 from arcspan.runtime.kept import Kept
 from arcspan.runtime.labels import Labels
-from arcspan.runtime.products import Rows
+from arcspan.runtime.products import Rows, relu
 from arcspan.runtime.weights import Weights
 
 LEAK = 0.1  # the slope of the heads' activation below zero
@@ -223,7 +223,7 @@ class ArcDecoder:
         return scores
 
     def label_scores(self, below: Floats, above: Floats) -> Floats:
-        pairs = np.concatenate([np.maximum(below + above, 0), below * above], axis=1)
+        pairs = np.concatenate([relu(below + above), below * above], axis=1)
         return self._labels.padded(pairs)
 
     def labelling(self, vectors: ArcVectors, table: Ints, given: Ints) -> Labelling:
@@ -333,7 +333,7 @@ class SpanDecoder:
         """The phrases over chosen spans; `origins` is the row of each one's word 0."""
         hidden = openers[origins + starts] + closers[origins + ends - 1]
         hidden += self._widths[np.minimum(ends - starts, len(self._widths)) - 1]
-        chains, chain_chances = best_of(self._labels(np.maximum(hidden, 0, out=hidden)))
+        chains, chain_chances = best_of(self._labels(relu(hidden)))
         depths = np.diff(self._chain_bounds)[chains]
         categories = self._chains[ranges(self._chain_bounds[chains], depths)]
         span = np.repeat(np.arange(len(starts)), depths)

@@ -33,6 +33,11 @@ def round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
+def relu(values: Floats) -> Floats:
+    """Rectify in place. NumPy clips much faster than it takes the maximum with a scalar."""
+    return values.clip(0, np.inf, out=values)
+
+
 def aligned(*shape: int) -> Array:
     """An empty int16 array that starts at a cache line, so that no vector load reads two lines."""
     buffer = np.empty(prod(shape) + CACHE_LINE, np.int16)

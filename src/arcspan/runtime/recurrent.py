@@ -18,7 +18,7 @@ from arcspan.runtime.products import CACHE_LINE, ROWS, Dense, Rows, accumulate, 
 from arcspan.runtime.spelling import Speller
 from arcspan.runtime.weights import Weights
 
-BATCH_WORDS = 1024
+_BATCH_WORDS = 1024
 _SAME_ON_EVERY_PATH = {"contract", "nnan", "ninf", "nsz"}  # no reordering of sums
 _UNIT = np.float32(2048)  # a state of 1 as an integer; residual sums of 8 layers still fit
 _HALF, _ONE = np.float32(0.5), np.float32(1)
@@ -147,7 +147,8 @@ def cell_products(weights: Weights, name: str, one_bias: bool = True) -> tuple[D
 class RecurrentEncoder:
     """Summed embeddings, then BiLSTM layers with a residual connection around all but the first."""
 
-    def __init__(self, speller: Speller, weights: Weights) -> None:
+    def __init__(self, speller: Speller, weights: Weights, batch_words: int = _BATCH_WORDS) -> None:
+        self._batch_words = batch_words
         self._embed = Embedder(speller, weights)
         self._size = weights.matrix("encoder.layers.0.ahead.weight_hh_l0")[0].shape[1]
         self._layers: list[list[tuple[Dense, Dense]]] = []
@@ -159,7 +160,7 @@ class RecurrentEncoder:
         """Yield batches, each with a function that computes its states `[words, 2 * size]`."""
         rows = Rows.of(self._embed(sequences.spellings))
         tables = [first.padded(rows) for first, _ in self._layers[0]]
-        for batch in by_length(sequences.bounds, BATCH_WORDS):
+        for batch in by_length(sequences.bounds, self._batch_words):
             yield batch, partial(self._encode, tables, sequences.ids[batch.rows], batch.bounds)
 
     def _encode(self, tables: list[Floats], entries: Ints, bounds: Ints) -> Floats:

@@ -27,6 +27,7 @@ TOKEN_END, MULTIWORD_END, SENTENCE_END = range(3)  # the network's outputs for a
 WINDOW = 256  # a longer paragraph is scored in windows, with context on both sides
 CONTEXT = 24
 _GROUP = 32768  # atoms scored at once, which bounds the table of their spellings
+_BATCH = 2048  # atoms; paragraphs are long, and the products need rows enough
 DOUBTFUL = (-2.5, 2.5)  # a sentence end whose logit lies between these gets a second opinion
 _DOUBT_CONTEXT = 16  # words on each side, at most
 _APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
@@ -106,7 +107,7 @@ def _with_apostrophes(atoms: Atoms) -> Atoms:
 
 
 def _exported_scorer(speller: Speller, weights: Weights) -> Scorer:
-    encoder, output = RecurrentEncoder(speller, weights), weights.dense("output")
+    encoder, output = RecurrentEncoder(speller, weights, _BATCH), weights.dense("output")
 
     def score(sequences: Sequences) -> Floats:
         scores = np.empty((len(sequences.ids), 3), np.float32)

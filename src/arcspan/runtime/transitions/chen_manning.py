@@ -35,6 +35,7 @@ from arcspan.runtime.weights import Weights
 
 Activation = Literal["cube", "tanh", "logistic", "relu"]
 Megabytes = Annotated[float, msgspec.Meta(ge=0, le=4096)]
+_Scratch = tuple[Array, Floats, Array, Array]
 
 NULL = 0  # the embedding of an empty slot
 PLACES = len(POSITIONS)
@@ -106,7 +107,16 @@ def _multiply(
 ) -> None:
     for unit in range(len(sums)):
         sums[unit] = 0
-    for dimension in range(embeddings.shape[1]):
+    unrolled = embeddings.shape[1] // 4 * 4  # four at a time, to store the sums less often
+    for first in range(0, unrolled, 4):
+        a, b = embeddings[row, first], embeddings[row, first + 1]
+        c, d = embeddings[row, first + 2], embeddings[row, first + 3]
+        for unit in range(len(sums)):
+            total = sums[unit] + a * weights[slot, first, unit]
+            total += b * weights[slot, first + 1, unit]
+            total += c * weights[slot, first + 2, unit]
+            sums[unit] = total + d * weights[slot, first + 3, unit]
+    for dimension in range(unrolled, embeddings.shape[1]):
         value = embeddings[row, dimension]
         for unit in range(len(sums)):
             sums[unit] += value * weights[slot, dimension, unit]
@@ -121,12 +131,24 @@ def _precompute(table: _Table, rows: Array, slots: Array, sums: Floats) -> None:
         _multiply(table.embeddings, table.weights, row, slot, sums, table.products, entry)
 
 
+@compiled(inline="always")
+def _add_rows(products: Array, entries: Array, count: int, totals: Array) -> None:
+    unrolled = count // 4 * 4
+    for first in range(0, unrolled, 4):
+        a, b, c, d = entries[first], entries[first + 1], entries[first + 2], entries[first + 3]
+        for unit in range(len(totals)):
+            pair = products[a, unit] + products[b, unit]
+            totals[unit] += pair + products[c, unit] + products[d, unit]
+    for place in range(unrolled, count):
+        entry = entries[place]
+        for unit in range(len(totals)):
+            totals[unit] += products[entry, unit]
+
+
 @compiled(fastmath=_IN_ORDER)
-def _first_layer(
-    table: _Table, features: Array, scratch: tuple[Any, Any, Any], out: Floats
-) -> None:
+def _first_layer(table: _Table, features: Array, scratch: _Scratch, out: Floats) -> None:
     embeddings, weights, entries, products, units, bias = table
-    totals, sums, computed = scratch
+    totals, sums, computed, chosen = scratch
     for state in range(len(features)):
         # The words' products are too many for the cache, so the next states' are sent for early.
         for place in range(PLACES if state + 2 < len(features) else 0):
@@ -137,6 +159,7 @@ def _first_layer(
                     prefetch(products, entry, unit)
         for unit in range(len(totals)):
             totals[unit] = 0
+        found = 0
         for slot in range(SLOTS):
             row = np.int64(features[state, slot])
             if row == NULL:
@@ -147,8 +170,9 @@ def _first_layer(
                 for unit in range(len(totals)):
                     totals[unit] += computed[0, unit]
             else:
-                for unit in range(len(totals)):
-                    totals[unit] += products[entry, unit]
+                chosen[found] = entry
+                found += 1
+        _add_rows(products, chosen, found, totals)
         for unit in range(len(totals)):
             out[state, unit] = np.float32(totals[unit]) * units[unit] + bias[unit]
 
@@ -178,7 +202,7 @@ def _search(
     table: _Table,
     layers: tuple[Dense, ...],
     activation: int,
-    scratch: tuple[Any, Any, Any],
+    scratch: _Scratch,
     buffers: tuple[Array, Floats, Floats, Array, Array, Floats],
 ) -> None:
     features, hidden, flat, bits, inputs, scales = buffers
@@ -258,6 +282,7 @@ class Network:
             np.empty(size, np.int32),
             np.empty(size, np.float32),
             np.empty((1, size), np.int16),
+            np.empty(SLOTS, np.int32),
         )
         buffers = (
             np.empty((states, SLOTS), np.int32),

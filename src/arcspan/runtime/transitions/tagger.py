@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from arcspan.runtime.arrays import Array, Floats, Ints
+from arcspan.runtime.products import relu
 from arcspan.runtime.recurrent import embed
 from arcspan.runtime.spelling import Speller
 from arcspan.runtime.weights import Weights
@@ -63,9 +64,7 @@ class Tagger:
         for start in range(0, len(ids), _BATCH_WORDS):
             rows = around[places[start : start + _BATCH_WORDS]]
             hidden = self._hidden(vectors.take(rows, axis=0).reshape(len(rows), -1))
-            found[start : start + len(rows)] = self._output.padded(
-                np.maximum(hidden, 0, out=hidden)
-            )
+            found[start : start + len(rows)] = self._output.padded(relu(hidden))
         if allowed:
             found[:, : self._output.outputs][~allowed[0][allowed[1]]] = -np.inf
             found[:, self._output.outputs :] = -np.inf
