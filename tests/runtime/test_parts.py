@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arcspan.runtime import confidence
-from arcspan.runtime.arrays import bounds_of
+from arcspan.runtime.arrays import bounds_of, runs
 from arcspan.runtime.lemmas import LemmaRule
 from arcspan.runtime.multiwords import Expansions
 from arcspan.runtime.products import MAX_INPUTS, Dense
@@ -26,6 +26,14 @@ def test_the_integer_product_is_the_float_product(rows, inputs, outputs):
     layer = Dense.of(weight, scales, bias)
     np.testing.assert_allclose(layer(values), values @ (weight.T * scales) + bias, atol=0.01)
     assert (layer(values[1:2]) == layer(values)[1:2]).all()
+
+
+@given(st.lists(st.integers(1, 30), max_size=40), st.integers(1, 100), st.integers(1, 4))
+def test_runs_cover_every_item_once_within_the_budget(sizes, budget, multiple):
+    parts = [sizes[run] for run in runs(np.array(sizes, np.int64), budget, multiple)]
+    assert [size for part in parts for size in part] == sizes
+    assert all(sum(part) <= budget or len(part) == 1 for part in parts)
+    assert all(len(part) % multiple == 0 or len(part) < multiple for part in parts[:-1])
 
 
 def test_the_largest_sum_does_not_overflow():

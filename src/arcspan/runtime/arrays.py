@@ -67,19 +67,24 @@ class Sequences(NamedTuple):
         return cls(spellings, ids, bounds_of([len(sequence) for sequence in sequences]))
 
 
-def runs(sizes: Array, budget: int) -> Iterator[slice]:
-    """Cut a list of sizes into runs whose sum is within the budget, or that hold one item."""
+def runs(sizes: Array, budget: int, multiple: int = 1) -> Iterator[slice]:
+    """Cut a list of sizes into runs whose sum is within the budget, or that hold one item.
+
+    A run's number of items is a multiple of `multiple`, unless it is less or the run is the last.
+    """
     totals = bounds_of(sizes)
     start = 0
     while start < len(sizes):
         end = max(int(np.searchsorted(totals, totals[start] + budget, "right")) - 1, start + 1)
+        if start + multiple < end < len(sizes):
+            end -= (end - start) % multiple
         yield slice(start, end)
         start = end
 
 
-def by_length(bounds: Ints, budget: int) -> Iterator[Batch]:
+def by_length(bounds: Ints, budget: int, multiple: int = 1) -> Iterator[Batch]:
     """Batches of about `budget` items from sequences of like length, the longest first."""
     lengths = np.diff(bounds)
     order = np.argsort(-lengths, kind="stable")
-    for run in runs(lengths[order], budget):
+    for run in runs(lengths[order], budget, multiple):
         yield Batch.of(bounds, order[run])

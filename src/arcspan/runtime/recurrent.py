@@ -160,7 +160,7 @@ class RecurrentEncoder:
         """Yield batches, each with a function that computes its states `[words, 2 * size]`."""
         rows = Rows.of(self._embed(sequences.spellings))
         tables = [first.padded(rows) for first, _ in self._layers[0]]
-        for batch in by_length(sequences.bounds, self._batch_words):
+        for batch in by_length(sequences.bounds, self._batch_words, ROWS):  # whole tiles
             yield batch, partial(self._encode, tables, sequences.ids[batch.rows], batch.bounds)
 
     def _encode(self, tables: list[Floats], entries: Ints, bounds: Ints) -> Floats:
