@@ -134,8 +134,9 @@ def _choose_spans(
 @compiled
 def _below_best(logits: Floats, best: Ints, out: Floats) -> None:
     for row in range(len(logits)):
+        top = logits[row, best[row]]
         for column in range(logits.shape[1]):
-            out[row, column] = max(logits[row, column] - logits[row, best[row]], np.float32(-30))
+            out[row, column] = max(logits[row, column] - top, np.float32(-30))
 
 
 def best_of(logits: Floats) -> tuple[Ints, Floats]:
