@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 
 from arcspan.document import Sentence
 from arcspan.runtime.inflections import Inflections
@@ -18,6 +18,7 @@ from arcspan.runtime.plain import plain_word
 Entries = dict[str, dict[str, str]]  # by "UPOS XPOS" and form, the lemma; "" if that is the form
 _PRODUCTIVE = 3  # forms that a rule must fit with one tag, to be tried on others
 _AGREEMENT = 0.95
+CACHED_LEMMAS, CACHED_LENGTH = 65536, 40  # how many a parser remembers, and of how long a form
 
 
 def lexicon_key(form: str) -> str:
@@ -65,11 +66,6 @@ class Lexicon:
         self._inflections = inflections if inflections and inflections.lines else None
         self._known = cache(self._lemmas_of)  # both are bounded by the model's tags
         self._rules = cache(lambda tag: productive_rules(entries.get(tag, {})))
-        self._remembered = lru_cache(maxsize=32768)(self.find)
-
-    def lemma(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
-        """`find`, with a cache."""
-        return (self._remembered if len(form) < 64 else self.find)(form, rule, upos, xpos)
 
     def _lemmas_of(self, upos: str | None) -> frozenset[str]:
         tables = (t for tag, t in self._entries.items() if tag.startswith(f"{upos or '_'} "))
@@ -86,7 +82,7 @@ class Lexicon:
                 return next((lemma for lemma in others if lemma != key and lemma in known), None)
         return None
 
-    def find(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
+    def lemma(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
         """The form's listed lemma; else the rule's result, unless only another one is known."""
         form = plain_word(form)
         guess, tag, key = rule.apply(form), tag_name(upos, xpos), lexicon_key(form)

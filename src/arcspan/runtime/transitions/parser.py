@@ -18,7 +18,7 @@ from arcspan.runtime.candidates import Candidates, around
 from arcspan.runtime.folder import ModelFolder
 from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.kept import Kept
-from arcspan.runtime.lexicon import Lexicon, lexicon_key, tag_name
+from arcspan.runtime.lexicon import CACHED_LEMMAS, CACHED_LENGTH, Lexicon, lexicon_key, tag_name
 from arcspan.runtime.parser import Parser, blank
 from arcspan.runtime.pieces import fill_columns, groups, in_pieces, join_pieces
 from arcspan.runtime.pipeline import LEMMAS, VOCABULARY, WEIGHTS, default_threads
@@ -36,8 +36,6 @@ from arcspan.runtime.transitions.tagger import Tagger, vocabulary_ids
 from arcspan.runtime.weights import Weights
 
 TAGGER = "tagger.safetensors"
-_CACHED_LEMMAS = 65536
-_CACHED_LENGTH = 40
 
 
 class Layout(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -92,19 +90,17 @@ class _Parts:
         self._inflections = Inflections.read(folder)
         self._lexicon = Lexicon({}, self._inflections)
         self._tag_names = [tag_name(*tag) for tag in inventory.tags]
-        self._cached = lru_cache(_CACHED_LEMMAS)(self._find_lemma)
+        self._cached = lru_cache(CACHED_LEMMAS)(self._find_lemma)
         self.upos, self.xpos = map(objects, zip(*inventory.tags, strict=True))
 
     def lemmas(self, words: Sequences, tags: Ints) -> Array:
         count = len(self.inventory.tags)
         pairs, pair_ids = np.unique(words.ids * count + tags, return_inverse=True)
         forms, tags = np.divmod(pairs, count)
-        short = max(map(len, words.spellings)) <= _CACHED_LENGTH
-        spellings, lemma = objects(words.spellings)[forms], self._cached if short else self._lemma
-        return objects(map(lemma, spellings.tolist(), tags.tolist()))[pair_ids]
-
-    def _lemma(self, form: str, tag: int) -> str:
-        return (self._cached if len(form) <= _CACHED_LENGTH else self._find_lemma)(form, tag)
+        return objects(
+            (self._cached if len(form) <= CACHED_LENGTH else self._find_lemma)(form, tag)
+            for form, tag in zip(objects(words.spellings)[forms], tags.tolist(), strict=True)
+        )[pair_ids]
 
     def _find_lemma(self, form: str, tag: int) -> str:
         form, (upos, xpos) = plain_word(form), self.inventory.tags[tag]
@@ -114,7 +110,7 @@ class _Parts:
             return listed  # the rule would only decide the letter case
         rule = self.lemmatiser.rule(form, tag)
         if listed or name in self._inflections.rules:
-            return self._lexicon.find(form, rule, upos, xpos)
+            return self._lexicon.lemma(form, rule, upos, xpos)
         return rule.apply(form)
 
 
