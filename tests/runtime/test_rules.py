@@ -5,6 +5,7 @@ import random
 from functools import cache
 
 import msgspec
+import numpy as np
 import pytest
 from udtools.incident import Error
 from udtools.validator import Validator
@@ -14,8 +15,11 @@ from arcspan.document import Columns, Document, Sentence
 from arcspan.formats.conllu_writer import format_sentence
 from arcspan.formats.output import Options
 from arcspan.runtime import pipeline
+from arcspan.runtime.arrays import Sequences
 from arcspan.runtime.folder import ModelFolder
+from arcspan.runtime.products import Rows
 from arcspan.runtime.rules import BITS, NO_LEMMA, Rules, obeyed
+from arcspan.runtime.tagging import COMBINED
 from arcspan.runtime.transitions import chen_manning
 
 RELATIONS = """det nummod advmod expl aux cop case mark cc punct punct punct fixed conj flat
@@ -111,6 +115,28 @@ def test_jumbled_words_get_valid_analyses_whatever_the_batch(nlp):
     assert errors(parsed) == []
     assert [analysis(nlp([x]).sentences[0]) for x in jumbles()] == list(map(analysis, parsed))
     assert all(s.brackets.tags == s.columns.xpos for s in parsed if s.brackets)
+
+
+def test_a_word_whose_tags_stay_keeps_its_lemma_rule_beside_one_that_changes():
+    annotator, words = arcspan.load()._annotate, random.Random(3).choices(WORDS.split(), k=200)
+    ((_, states),) = annotator.encoder(Sequences.of([words]))
+    tagged = annotator._tagger(Rows.of(states()))
+    before, tags = tagged.ids["lemma"].copy(), np.stack([tagged.ids[name] for name in COMBINED])
+    tags[:, 0] += 1
+    annotator._tagger.change(tagged, np.arange(len(words)), tags)
+    assert tagged.ids["lemma"][1:].tolist() == before[1:].tolist()
+
+
+def test_a_word_does_not_depend_on_the_tags_that_others_in_its_batch_keep():
+    nlp, rng, documents = arcspan.load(), random.Random(3), []
+    words = [*WORDS.split(), "i", "a", "Its", "leaves", "Building", "left", "Saws", "-", "data.txt"]
+    for _ in range(600):
+        columns = Columns.of(rng.choices(words, k=rng.randint(3, 12)))
+        name, tag = rng.choice(list(zip(COMBINED, rng.choice(TAGS[:2]).split(), strict=True)))
+        getattr(columns, name)[rng.randrange(3)] = tag
+        documents.append(Document.from_sentences([Sentence(columns)]))
+    together = [analysis(each.sentences[0]) for each in nlp.pipe(documents, COMBINED)]
+    assert together == [analysis(nlp(each, COMBINED).sentences[0]) for each in documents]
 
 
 def test_every_alternative_is_valid_and_the_first_is_the_plain_parse(nlp):

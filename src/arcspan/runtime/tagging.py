@@ -73,9 +73,9 @@ class Tagger:
     def change(self, tagged: Tagged, words: Ints, combinations: Ints) -> None:
         """Give some words other `combinations`; their lemma rules follow."""
         values = {x: y for x, y in zip(COMBINED, combinations, strict=True) if x in self._tags}
-        values = {x: ids for x, ids in values.items() if (tagged.ids[x][words] != ids).any()}
         if "lemma" in self._tags:
-            moved = self._convinced(tagged.hidden[words], values, rounds=1)
+            new = {x: np.where(tagged.ids[x][words] != y, y, -1) for x, y in values.items()}
+            moved = self._convinced(tagged.hidden[words], new, rounds=1)
             tagged.ids["lemma"][words] = self._tags["lemma"].padded(moved).argmax(axis=1)
         for name, ids in values.items():
             tagged.ids[name][words] = ids
@@ -119,11 +119,13 @@ class Tagger:
         """Move each word's vector by the shortest steps that make its kept values win.
 
         All columns are read from this one vector, so the others follow: a noun that is kept as a
-        verb gets a verb's features.
+        verb gets a verb's features. The columns' order is fixed, and -1 moves nothing, so a word's
+        result does not depend on what the others keep.
         """
         words = np.arange(len(hidden))
+        columns = [(x, kept[x]) for x in COMBINED if x in kept and (kept[x] >= 0).any()]
         for _ in range(rounds):
-            for name, ids in kept.items():
+            for name, ids in columns:
                 logits = self._tags[name](hidden)
                 own = logits[words, ids]
                 logits[words, ids] = -np.inf
