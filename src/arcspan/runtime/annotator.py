@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise, repeat
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,7 +18,7 @@ from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.joint import Decoded, Given, JointDecoder
 from arcspan.runtime.kept import Kept
 from arcspan.runtime.labels import TAG_COLUMNS, Labels
-from arcspan.runtime.lexicon import CACHED_LEMMAS, CACHED_LENGTH, Entries, Lexicon
+from arcspan.runtime.lexicon import Entries, Lexicon, cached_lemmas
 from arcspan.runtime.pieces import GROUP_WORDS, fill_columns, groups, in_pieces, join_pieces
 from arcspan.runtime.plain import SYMBOL, emoji_among
 from arcspan.runtime.products import Rows
@@ -65,7 +65,7 @@ class Annotator:
         self.labels = labels
         self._calibration = calibration
         self._lexicon = Lexicon(lexicon, inflections)
-        self._cached_lemma = lru_cache(CACHED_LEMMAS)(self._lemma)
+        self._find_lemmas = cached_lemmas(self._find_lemma)
         self._threads = threads
         self._tags = {c: objects(getattr(labels, c)) for c in TAG_COLUMNS if getattr(labels, c)}
         self._tagger = Tagger(weights, labels, lexicon.keys())
@@ -208,11 +208,11 @@ class Annotator:
     ) -> Evidence:
         columns: dict[str, list[Any]] = {}
         ids = {x: np.concatenate([tags[x] for tags, _, _ in results])[order] for x in self._tags}
-        for name, values in self._tags.items():
-            columns[name] = values[ids[name]].tolist()
+        for name in (name for name in COMBINED if name in ids):
+            columns[name] = self._tags[name][ids[name]].tolist()
             if name in given:
                 columns[name] = [a or b for a, b in zip(given[name], columns[name], strict=True)]
-        if "lemma" in columns:
+        if "lemma" in ids:
             columns["lemma"] = self._lemmas(pieces, columns, ids, bool(given))
         arc_rows = phrase_rows = None
         if self._arcs:
@@ -234,22 +234,22 @@ class Annotator:
         self, pieces: Sequences, columns: dict[str, list[Any]], ids: dict[str, Ints], kept: bool
     ) -> list[str]:
         """Each word's lemma. Unless tags are `kept`, like words with like `ids` are done once."""
-        names = [name for name in ("lemma", "upos", "xpos") if name in columns]
+        names = [name for name in ("lemma", "upos", "xpos") if name in ids]
         keys = np.arange(len(pieces.ids))
         if not kept:
             sizes = len(pieces.spellings), *(len(self._tags[name]) for name in names)
             keys = np.ravel_multi_index((pieces.ids, *(ids[name] for name in names)), sizes)
         _, words, places = np.unique(keys, return_index=True, return_inverse=True)
-        values = {name: map(columns[name].__getitem__, words.tolist()) for name in names[1:]}
-        forms = objects(pieces.spellings)[pieces.ids[words]].tolist()
-        tags = (values.get(name, repeat(None)) for name in ("upos", "xpos"))
-        lemmas = [
-            (self._cached_lemma if len(word[0]) <= CACHED_LENGTH else self._lemma)(*word)
-            for word in zip(forms, ids["lemma"][words].tolist(), *tags, strict=False)
-        ]
-        return list(map(lemmas.__getitem__, places.tolist()))
+        forms, rules = objects(pieces.spellings)[pieces.ids[words]], ids["lemma"][words].tolist()
+        tags = (
+            map(columns[name].__getitem__, words.tolist()) if name in columns else repeat(None)
+            for name in ("upos", "xpos")
+        )
+        found = self._find_lemmas(zip(forms, rules, *tags, strict=False))
+        lemmas: list[str] = found[places].tolist()
+        return lemmas
 
-    def _lemma(self, form: str, rule: int, upos: str | None, xpos: str | None) -> str:
+    def _find_lemma(self, form: str, rule: int, upos: str | None, xpos: str | None) -> str:
         return self._lexicon.lemma(form, self.labels.lemma[rule], upos, xpos)
 
     def _decode(self, batch: Batch, encoded: Floats, given: Given) -> Decoded:

@@ -7,10 +7,12 @@ A network is good at letter case and at regular endings, but poor at remembering
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+from typing import Any
 
 from arcspan.document import Sentence
+from arcspan.runtime.arrays import Array, objects
 from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.lemmas import CASES, LemmaRule
 from arcspan.runtime.plain import plain_word
@@ -18,7 +20,7 @@ from arcspan.runtime.plain import plain_word
 Entries = dict[str, dict[str, str]]  # by "UPOS XPOS" and form, the lemma; "" if that is the form
 _PRODUCTIVE = 3  # forms that a rule must fit with one tag, to be tried on others
 _AGREEMENT = 0.95
-CACHED_LEMMAS, CACHED_LENGTH = 65536, 40  # how many a parser remembers, and of how long a form
+_CACHED_LEMMAS, _CACHED_LENGTH = 65536, 40  # how many are remembered, and of how long a form
 
 
 def lexicon_key(form: str) -> str:
@@ -27,6 +29,14 @@ def lexicon_key(form: str) -> str:
 
 def tag_name(upos: str | None, xpos: str | None) -> str:
     return f"{upos or '_'} {xpos or '_'}"
+
+
+def cached_lemmas(find: Callable[..., str]) -> Callable[[Iterable[tuple[Any, ...]]], Array]:
+    """`find` for many words, with a bounded cache. A word is its arguments, the form first."""
+    cached = lru_cache(_CACHED_LEMMAS)(find)
+    return lambda words: objects(
+        (cached if len(word[0]) <= _CACHED_LENGTH else find)(*word) for word in words
+    )
 
 
 def count_lemmas(sentences: Iterable[Sentence]) -> dict[tuple[str, str], Counter[str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain, pairwise
 from typing import Annotated, Any, NamedTuple
 
@@ -18,7 +18,7 @@ from arcspan.runtime.candidates import Candidates, around
 from arcspan.runtime.folder import ModelFolder
 from arcspan.runtime.inflections import Inflections
 from arcspan.runtime.kept import Kept
-from arcspan.runtime.lexicon import CACHED_LEMMAS, CACHED_LENGTH, Lexicon, lexicon_key, tag_name
+from arcspan.runtime.lexicon import Lexicon, cached_lemmas, lexicon_key, tag_name
 from arcspan.runtime.parser import Parser, blank
 from arcspan.runtime.pieces import fill_columns, groups, in_pieces, join_pieces
 from arcspan.runtime.pipeline import LEMMAS, VOCABULARY, WEIGHTS, default_threads
@@ -90,17 +90,15 @@ class _Parts:
         self._inflections = Inflections.read(folder)
         self._lexicon = Lexicon({}, self._inflections)
         self._tag_names = [tag_name(*tag) for tag in inventory.tags]
-        self._cached = lru_cache(CACHED_LEMMAS)(self._find_lemma)
+        self._find_lemmas = cached_lemmas(self._find_lemma)
         self.upos, self.xpos = map(objects, zip(*inventory.tags, strict=True))
 
     def lemmas(self, words: Sequences, tags: Ints) -> Array:
         count = len(self.inventory.tags)
         pairs, pair_ids = np.unique(words.ids * count + tags, return_inverse=True)
         forms, tags = np.divmod(pairs, count)
-        return objects(
-            (self._cached if len(form) <= CACHED_LENGTH else self._find_lemma)(form, tag)
-            for form, tag in zip(objects(words.spellings)[forms], tags.tolist(), strict=True)
-        )[pair_ids]
+        spellings = objects(words.spellings)[forms]
+        return self._find_lemmas(zip(spellings, tags.tolist(), strict=True))[pair_ids]
 
     def _find_lemma(self, form: str, tag: int) -> str:
         form, (upos, xpos) = plain_word(form), self.inventory.tags[tag]

@@ -13,6 +13,7 @@ import numpy as np
 from arcspan.algorithms.beam import Search, advance, frontier
 from arcspan.algorithms.transitions import ACTION, B0, BELOW, PREVIOUS, SHIFT, TOP
 from arcspan.runtime.arrays import Array
+from arcspan.runtime.products import relu
 from arcspan.runtime.transitions.inventory import Inventory, Words
 from arcspan.runtime.transitions.parser import TransitionParser
 from arcspan.runtime.weights import Weights
@@ -62,7 +63,7 @@ class Network:
                 trees[reduced] = np.tanh(composed + self._arcs[states[reduced, ACTION]])
             seen = [trees[stack(states, live)], leaves[search.atoms[:count, B0 : B0 + HORIZON]]]
             hidden = self._hidden(np.hstack(seen).reshape(count, -1))
-            search.scores[:count, : search.actions] = self._output(np.maximum(hidden, 0))
+            search.scores[:count, : search.actions] = self._output(relu(hidden))
             advance(search, step)
 
 
