@@ -15,10 +15,12 @@ RESULTS = Path(__file__).parent / "results"
 def corpus(name: str) -> Path:
     """A file or folder below $ARCSPAN_DATA."""
     if not os.environ.get("ARCSPAN_DATA"):
-        raise SystemExit("Set ARCSPAN_DATA to the folder of corpora that docs/data.md describes.")
+        raise SystemExit(
+            "Set ARCSPAN_DATA to the folder of corpora that docs/guide/treebanks.md describes."
+        )
     path = Path(os.environ["ARCSPAN_DATA"], name)
     if not path.exists():
-        raise SystemExit(f"{path} does not exist; docs/data.md describes the corpora.")
+        raise SystemExit(f"{path} does not exist; docs/guide/treebanks.md describes the corpora.")
     return path
 
 
@@ -52,7 +54,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:
-    """A table whose first row holds the headings, with all columns but the first set right."""
+    """A table whose first row holds the headings, with every later column aligned right."""
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     return "\n".join(

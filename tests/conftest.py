@@ -25,7 +25,7 @@ def pytest_make_parametrize_id(val, argname):
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of real corpora that docs/data.md describes."""
+    """The folder of real corpora that docs/guide/treebanks.md describes."""
     if not os.environ.get("ARCSPAN_DATA"):
         pytest.skip("ARCSPAN_DATA does not name a folder of corpora")
     return Path(os.environ["ARCSPAN_DATA"])
@@ -37,10 +37,23 @@ def bundled(request):
     return arcspan.load(request.param, threads=1)
 
 
+@pytest.fixture
+def saved(tmp_path):
+    """Write text or bytes to a file of that name, and give its path."""
+
+    def save(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_compile_notice():
     """It would land in the messages of whichever test compiles first."""
-    from arcspan.algorithms import compiled  # loads NumPy, so only after the threads are limited
+    from arcspan.kernels import compiled  # loads NumPy, so only after the threads are limited
 
     compiled._NOTICE.given = True
 

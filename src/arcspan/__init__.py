@@ -17,13 +17,13 @@ from arcspan.document import (
 
 if TYPE_CHECKING:
     from arcspan.api import evaluate, load, train
+    from arcspan.families.lm.model import LanguageModel
+    from arcspan.families.vectors.model import Vectors
     from arcspan.formats import read, write
+    from arcspan.parsing.parser import Parser
     from arcspan.patterns import Match, Pattern, search
-    from arcspan.runtime.language.model import LanguageModel
-    from arcspan.runtime.parser import Parser
-    from arcspan.runtime.predictor import Predictor
-    from arcspan.runtime.vectors import Vectors
     from arcspan.scoring import Report, score
+    from arcspan.store.predictor import Predictor
 
 __version__ = "0.1.0"
 __all__ = [
@@ -58,10 +58,10 @@ _HOMES = {
     **dict.fromkeys(("read", "write"), "formats"),
     **dict.fromkeys(("Report", "score"), "scoring"),
     **dict.fromkeys(("Match", "Pattern", "search"), "patterns"),
-    "LanguageModel": "runtime.language.model",
-    "Parser": "runtime.parser",
-    "Predictor": "runtime.predictor",
-    "Vectors": "runtime.vectors",
+    "LanguageModel": "families.lm.model",
+    "Parser": "parsing.parser",
+    "Predictor": "store.predictor",
+    "Vectors": "families.vectors.model",
 }
 
 

@@ -5,11 +5,11 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from arcspan.algorithms.agreement import ARGUMENT, PUNCTUATION, favour_subtrees, subtrees
 from arcspan.algorithms.eisner import tree_by_margin
 from arcspan.algorithms.rule_search import FREE, OPTION, RELATION, Labelling, Tagging, best_analysis
 from arcspan.algorithms.tree_rules import exposed
-from arcspan.runtime.rules import BITS, Rules
+from arcspan.families.pipeline.agreement import ARGUMENT, PUNCTUATION, favour_subtrees, subtrees
+from arcspan.parsing.rules import BITS, Rules
 
 RELATIONS = ["nsubj", "aux", "punct", "conj"]
 RULES = Rules(BITS)
@@ -47,7 +47,7 @@ class Case:
         own[0], options[0] = self.logits.argmax(axis=1), range(3)
         logits = self.logits, *np.zeros((2, length, 1), np.float32)
         self.tagging = Tagging(options, TAGS, 1.0, logits, own, own < 0, np.full(length, -1))
-        self.words, self.bounds = np.arange(length), np.array([0, length])
+        self.words, self.offsets = np.arange(length), np.array([0, length])
 
     def search(self, steps):
         heads, own = tree_by_margin(self.scores, 0.5), self.tagging.own[0]
@@ -59,7 +59,7 @@ class Case:
 
     def against(self, heads, relations):
         """Whether each word would break a rule with each tag."""
-        return exposed(heads, relations, 0 * relations, self.bounds, TABLE)[:, None] & TAGS != 0
+        return exposed(heads, relations, 0 * relations, self.offsets, TABLE)[:, None] & TAGS != 0
 
     def best_score(self):
         best, losses = -np.inf, self.logits.max(axis=1, keepdims=True) - self.logits
@@ -102,7 +102,7 @@ def test_a_fault_in_what_is_given_stays_and_the_others_are_mended():
         case = Case(seed, 4)
         case.scores[1, 0] = -np.inf
         case.labelling.given[0] = RELATIONS.index("aux")
-        case.tagging.own[0, 0], case.tagging.kept[0, 0] = 0, True
+        case.tagging.own[0, 0], case.tagging.given[0, 0] = 0, True
         heads, relations, tags, _ = case.search(5000)
         assert (RELATIONS[relations[0]], tags[0]) == ("aux", 0)
         assert not case.against(heads, relations)[case.words, tags][1:].any()

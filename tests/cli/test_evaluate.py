@@ -6,7 +6,7 @@ import pytest
 from udtools import udeval
 
 from arcspan.cli import main
-from arcspan.runtime.folder import DEFAULT_MODEL
+from arcspan.store.finding import DEFAULT_MODEL
 
 UD_METRICS = "Tokens Sentences Words UPOS XPOS UFeats AllTags Lemmas UAS LAS CLAS MLAS BLEX"
 # No tokenizer would cut "The" in two, or end a sentence there.

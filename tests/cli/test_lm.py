@@ -21,7 +21,7 @@ def page(tmp_path_factory):
     def extra(given):
         return QUICK * (given[0] == "train" and given[1] != "ngram")
 
-    return folder, run_page("language-models.md", folder, extra)
+    return folder, run_page("families/lm.md", folder, extra)
 
 
 @pytest.fixture

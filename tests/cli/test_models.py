@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from arcspan.runtime.folder import ModelFolder
+from arcspan.store.folder import ModelFolder
 
 
 def test_the_list_holds_the_default_model(command):

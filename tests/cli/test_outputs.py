@@ -9,14 +9,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from corpus.conftest import load_once
-from corpus.texts import save, tree
 from formats.samples import CONLLU, RECORDS
+from jobs.conftest import load_once, models_loaded_once  # noqa: F401
+from jobs.texts import save, tree
 
 import arcspan
 from arcspan.cli import main
-from arcspan.corpus.task import Task
-from arcspan.formats import history
+from arcspan.formats import protection
+from arcspan.jobs.parsing import UnitParser
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
 
@@ -50,8 +50,7 @@ WRITERS = [  # each is given a name by the test
 
 
 @pytest.fixture
-def run(command, monkeypatch):
-    monkeypatch.setattr("arcspan.cli.parse.load_parser", load_once)
+def run(command, models_loaded_once):
     save(FILES)
     return lambda line: command(*line.split())
 
@@ -182,7 +181,7 @@ def test_an_overwritten_input_in_a_folder_is_read_first(run):
 
 
 def test_the_notes_on_outputs_are_bounded(run, monkeypatch):
-    monkeypatch.setattr(history, "MOST_NOTES", 4)
+    monkeypatch.setattr(protection, "MOST_NOTES", 4)
     for number in range(12):
         arcspan.write(arcspan.read("a.conllu"), f"{number}.txt")
     assert 0 < len(list(Path(".cache/arcspan/outputs").iterdir())) <= 4
@@ -200,13 +199,13 @@ def test_a_folder_remembers_the_files_of_all_its_runs(run):
 
 
 def test_a_file_that_appears_in_the_folder_during_the_run_stays(run, monkeypatch):
-    render = Task.render
+    encode = UnitParser.encode
 
     def intrude(*arguments):
         Path("out/a.conllu").write_text("mine")
-        return render(*arguments)
+        return encode(*arguments)
 
-    monkeypatch.setattr(Task, "render", intrude)
+    monkeypatch.setattr(UnitParser, "encode", intrude)
     assert (run("parse texts -o out/").status, Path("out/a.conllu").read_text()) == (2, "mine")
 
 

@@ -9,6 +9,7 @@ import conllu
 import nltk
 import pytest
 from formats.samples import CASES, CONLLU, FILES, TEXT
+from jobs.conftest import models_loaded_once  # noqa: F401
 from udtools import udeval
 
 from arcspan.formats import limits
@@ -17,7 +18,7 @@ EXAMPLE = "The cold wind subsided. We didn't stay."
 
 
 @pytest.fixture
-def parse(command):
+def parse(command, models_loaded_once):
     def run(*arguments, **options):
         result = command("parse", *arguments, **options)
         assert result.status == 0, result.err

@@ -1,4 +1,4 @@
-"""The commands of docs/pre-annotation.md, on the page's own sample."""
+"""The commands of docs/guide/pre-annotation.md, on the page's own sample."""
 
 import re
 
@@ -6,13 +6,13 @@ from howto import DOCS, run_page
 
 from arcspan.formats import read_sentences
 
-PAGE = (DOCS / "pre-annotation.md").read_text("utf-8")
+PAGE = (DOCS / "guide/pre-annotation.md").read_text("utf-8")
 SAMPLE = re.search(r"^```conllu\n(.*?)^```", PAGE, re.M | re.S)[1]
 
 
 def test_the_page_does_what_it_says(tmp_path):
     (tmp_path / "in.conllu").write_text(SAMPLE)
-    run_page("pre-annotation.md", tmp_path)
+    run_page("guide/pre-annotation.md", tmp_path)
     (given,), (parsed,), (completed,), choices = (
         list(read_sentences(tmp_path / f"{name}.conllu"))
         for name in ("in", "parsed", "completed", "choices")

@@ -15,7 +15,7 @@ PICTURE = png(scene(0)[0])
 
 def trained(folder, family, data, settings):
     with pytest.MonkeyPatch.context() as patched:
-        patched.setattr("arcspan.training.curves.learning_curves", lambda history: b"")
+        patched.setattr("arcspan.drawing.plots.learning_curves", lambda history: b"")
         arcspan.train(family, train=data, output=folder / "model", settings=settings)
     return str(folder / "model")
 

@@ -104,5 +104,5 @@ def test_the_commands_in_the_docs_run(tmp_path):
     (tmp_path / "book.txt").write_text(TEXT, "utf-8")
     (tmp_path / "treebank.conllu").write_text(CONLLU, "utf-8")
     (tmp_path / "treebank.trees").write_text(TREES, "utf-8")
-    run_page("search.md", tmp_path)
+    run_page("guide/search.md", tmp_path)
     assert rows((tmp_path / "subjects.tsv").read_text("utf-8"))

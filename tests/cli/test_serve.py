@@ -73,7 +73,7 @@ def test_a_busy_server_that_is_interrupted_answers_503(interruptions, grace):
 def test_mistakes_get_one_message(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, err = command("serve", "--port", str(taken.getsockname()[1]))
-    assert status == 1 and "cannot listen" in err and "--port" in err
+    assert status == 1 and "cannot listen" in err and "already in use;" in err and "--port" in err
     status, _, err = command("serve", "--port", "0", "-m", "missing")
     assert status == 1 and "is not a model" in err
     status, _, err = command("serve", "-m", "one/best", "-m", "other/best")

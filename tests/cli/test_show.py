@@ -136,5 +136,5 @@ def test_a_terminal_is_not_filled_with_svg(show):
 
 def test_the_manual_runs(tmp_path):
     (tmp_path / "gold.conllu").write_text(conllu("Dogs/2 bark/0", "Cats/2 purr/0", "Go/0"))
-    run_page("drawing.md", tmp_path)
+    run_page("guide/drawing.md", tmp_path)
     assert "Bold red" in (tmp_path / "errors.html").read_text()

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import socket
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -12,7 +13,7 @@ from cli.conftest import command  # noqa: F401
 from howto import run_page
 
 from arcspan.datasets import ud
-from arcspan.datasets.places import choose_part, fetched_folder, locate
+from arcspan.datasets.paths import choose_part, fetched_folder, locate
 from arcspan.document import UsageError
 
 README = """# Summary
@@ -47,7 +48,7 @@ def archive(files):
 
 @pytest.fixture(autouse=True)
 def served(monkeypatch):
-    """By path, the bytes that the server sends and the length that it announces."""
+    """By path: the bytes that the server sends, the length that it announces, and any headers."""
     whole = archive(FILES)
     pages = {BOSQUE + "master.tar.gz": (whole, len(whole))}
 
@@ -55,8 +56,17 @@ def served(monkeypatch):
         def do_GET(self):
             if self.path.lower() not in pages:
                 return self.send_error(404)
-            body, length = pages[self.path.lower()]
-            self.send_response(200)
+            body, length, *headers = pages[self.path.lower()]
+            if "Location" in dict(headers):
+                self.send_response(302)
+            elif "gzip" in self.headers.get("Accept-Encoding", "") and not headers:
+                self.send_response(200)  # as a server that compresses all that it sends
+                self.send_header("Content-Encoding", "gzip")
+                body, length = gzip.compress(body), None
+            else:
+                self.send_response(200)
+            for header in headers:
+                self.send_header(*header)
             if length:
                 self.send_header("Content-Length", str(length))
             self.end_headers()
@@ -106,6 +116,13 @@ def test_another_release_replaces_the_copy_only_when_asked(command, served):
 WHOLE = archive(FILES)
 
 
+def test_an_archive_that_is_labelled_as_gzip_encoding_is_found_behind_a_redirect(command, served):
+    served[BOSQUE + "master.tar.gz"] = b"", None, ("Location", "/moved.tar.gz")
+    served["/moved.tar.gz"] = WHOLE, len(WHOLE), ("Content-Encoding", "gzip")
+    assert command("data", "fetch", "ud/pt_bosque").status == 0
+    assert stored("train") == "".join(PIECES)
+
+
 @pytest.mark.parametrize(
     ("page", "cause"),
     [
@@ -113,7 +130,7 @@ WHOLE = archive(FILES)
         ((WHOLE[:500], len(WHOLE)), "closed early"),
         ((WHOLE[:-6], None), "cannot use the archive"),
         ((WHOLE[:-8] + bytes(8), None), "CRC"),
-        ((b"<html>Sign in</html>", None), "not a gzip file"),
+        ((b"<html>Sign in</html>", None), "Not a gzipped file"),
         ((archive({"README.md": README}), None), "no CoNLL-U file"),
     ],
     ids=["missing", "cut", "cut unannounced", "damaged", "a page", "empty"],
@@ -126,6 +143,20 @@ def test_a_failed_download_leaves_what_was_there(command, served, page, cause):
     assert status == 1 and cause in err
     assert stored("train") == "".join(PIECES)
     assert [path.name for path in (fetched_folder() / "ud").iterdir()] == ["pt_bosque"]
+
+
+def test_a_download_that_is_too_large_is_stopped(command, monkeypatch):
+    monkeypatch.setattr("arcspan.datasets.ud.MAX_BYTES", 100)
+    status, _, err = command("data", "fetch", "ud/pt_bosque")
+    assert status == 1 and "it is larger than" in err
+
+
+def test_a_server_that_is_not_listening_gets_a_short_message(command, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ARCSPAN_UD_MIRROR", f"http://127.0.0.1:{unused.getsockname()[1]}")
+        status, _, err = command("data", "fetch", "ud/pt_bosque")
+    assert status == 1 and "refused" in err and "retries" not in err
 
 
 @pytest.mark.parametrize("name", ["portuguese", "ud/../x_y", "ud/qqq_test"])
@@ -170,7 +201,7 @@ def test_recipes_find_data_in_the_named_folder_and_then_in_the_cache(
 
 def test_the_commands_of_the_page(tmp_path):
     small = [part for item in toy.SMALL.items() for part in ("--set", "=".join(map(str, item)))]
-    printed = run_page("languages.md", tmp_path, lambda given: small * (given[0] == "train"))
+    printed = run_page("guide/languages.md", tmp_path, lambda given: small * (given[0] == "train"))
     (scores,) = (out for line, out in printed.items() if " evaluate " in line)
     assert float(scores.partition("\nLAS")[2].split()[0]) > 80
     assert "pt_bosque/dev.conllu.gz" in (tmp_path / "pt/README.md").read_text()

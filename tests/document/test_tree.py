@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from arcspan import Document
 from arcspan.document import base_label, normalise
 from arcspan.document.tree import escape, unescape
-from arcspan.formats.jsonl import write_jsonl
-from arcspan.formats.output import Options
+from arcspan.formats.json_files import write_jsonl
+from arcspan.formats.options import WriteOptions
 from arcspan.formats.reading import read_string
 
 leaves = st.builds(
@@ -122,5 +122,5 @@ def test_a_very_deep_tree(text):
     assert str(tree) == text
     assert sum(node.label == "X" for node in tree.subtrees()) == DEPTH
     assert hash(pickle.loads(pickle.dumps(tree))) == hash(tree)
-    (line,) = write_jsonl([Document.from_sentences([sentence])], Options())
+    (line,) = write_jsonl([Document.from_sentences([sentence])], WriteOptions())
     assert next(read_string(line, "jsonl", "saved")).sentences[0].constituency == tree

@@ -135,3 +135,41 @@ CASES = {
     "glove": _vectors(embedding=8, **{"training.epochs": 60}),
     "lsa": _vectors(embedding=5),
 }
+
+
+class Rows(NamedTuple):
+    """A word's vector is one row of a stored tensor, in the order of the vocabulary's file."""
+
+    tensor: str
+    first: int = 0  # the row of the first word
+
+
+class Summed(NamedTuple):
+    """A word's vector is the sum of a stored tensor's rows for it, its affixes and its shape."""
+
+    tensor: str
+    buckets: int
+
+
+NOT_IN_THIS_FAMILY = "only these families may give them"
+# Where each case's model has its vectors of words, or else the reason it gives for having none.
+WORD_VECTORS: dict[str, Rows | Summed | str] = {
+    "pipeline": Summed("encoder.embedding.weight", toy.SMALL["recurrent.buckets"]),
+    "chen-manning": Rows("embedding.weight", 2),
+    "perceptron": "a perceptron weighs discrete features",
+    "recursive-transition": Rows("words.weight", 1),
+    "recursive": Summed("embedding.weight", CASES["recursive"].settings["buckets"]),
+    "pcfg": NOT_IN_THIS_FAMILY,
+    "cvg": Summed("embedding", CASES["cvg"].settings["buckets"]),
+    "seq2seq": Summed("source.weight", CASES["seq2seq"].settings["buckets"]),
+    "translation": NOT_IN_THIS_FAMILY,
+    "sentiment": NOT_IN_THIS_FAMILY,
+    "factoid": NOT_IN_THIS_FAMILY,
+    "scene": NOT_IN_THIS_FAMILY,
+    "ngram": NOT_IN_THIS_FAMILY,
+    "window-lm": Rows("softmax.embedding", 2),
+    "recurrent-lm": Rows("softmax.embedding", 2),
+    "word2vec": Rows("vectors"),
+    "glove": Rows("vectors"),
+    "lsa": Rows("vectors"),
+}

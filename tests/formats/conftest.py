@@ -4,19 +4,6 @@ import arcspan
 
 
 @pytest.fixture
-def saved(tmp_path):
-    """Write text or bytes to a file of that name, and give its path."""
-
-    def save(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
-@pytest.fixture
 def written(tmp_path):
     """The text of documents in a format."""
 

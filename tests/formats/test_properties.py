@@ -18,8 +18,8 @@ import arcspan
 from arcspan import ArcspanError, DataError, Document, Sentence
 from arcspan.document import Columns
 from arcspan.formats import INPUT_FORMATS, OUTPUT_FORMATS, limits
-from arcspan.formats.decoding import split_lines
-from arcspan.formats.parts import text_parts
+from arcspan.formats.encoding import split_lines
+from arcspan.formats.long_documents import text_parts
 from arcspan.formats.reading import read_string
 from arcspan.formats.validation import validate
 

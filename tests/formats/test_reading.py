@@ -10,7 +10,8 @@ from formats.samples import CONLLU, FILES, RECORDS, TREES, conllu
 
 import arcspan
 from arcspan import DataError, UsageError
-from arcspan.formats import decoding, detect_format, limits, read_sentences
+from arcspan.formats import detect_format, limits, read_sentences
+from arcspan.formats import encoding as decoding
 
 SAVINGS = {
     "bom": lambda text: text.encode("utf-8-sig"),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import arcspan
 from arcspan import DataError
-from arcspan.formats import decoding
+from arcspan.formats import encoding as decoding
 
 ROWS = [["id", "text", "year"], ["a", 'Owls, "bats"; cats.\nAll hunt.', "2020"], ["b", "Café", ""]]
 EXPECTED = [(id, text, {"year": year}) for id, text, year in ROWS[1:]]

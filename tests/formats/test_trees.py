@@ -2,7 +2,7 @@ import pytest
 from formats.samples import CONLLU, MRG, TREES, sentence_of, sentences_of
 
 from arcspan import DataError
-from arcspan.formats import brackets, limits
+from arcspan.formats import limits, trees
 from arcspan.formats.reading import read_string
 from arcspan.formats.trees import attach_trees
 
@@ -29,7 +29,7 @@ def test_round_trip(tree):
 
 
 def test_trees_may_share_a_line_or_take_several(monkeypatch):
-    monkeypatch.setattr(brackets, "_PIECE_CHARACTERS", 7)
+    monkeypatch.setattr(trees, "_PIECE_CHARACTERS", 7)
     assert texts(TREES.replace("\n", "")) == TREES.splitlines()
     assert texts(TREES.replace(" (", "\n(")) == TREES.splitlines()
     assert texts("# a remark (\n" + TREES.replace(" ", "\n\t")) == TREES.splitlines()

@@ -46,7 +46,9 @@ def test_a_missing_library_is_named(monkeypatch):
             convert()
 
 
-@pytest.mark.parametrize("page", ["drawing.md", "integrations.md", "switching.md"])
+@pytest.mark.parametrize(
+    "page", ["guide/drawing.md", "guide/integrations.md", "guide/switching.md"]
+)
 def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
     """A block that opens with `# Before` is another library's; `x  # -> y` states a value."""
     monkeypatch.chdir(tmp_path)
@@ -58,4 +60,4 @@ def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
 
 def test_the_commands_for_udpipes_users_run(tmp_path):
     (tmp_path / "story.txt").write_text("The cold wind subsided.")
-    assert "LAS" in list(run_page("switching.md", tmp_path).values())[-1]
+    assert "LAS" in list(run_page("guide/switching.md", tmp_path).values())[-1]

@@ -1,5 +1,6 @@
-"""`--ray` and the actor class, on a real Ray that each test starts on loopback."""
+"""`--ray` and the actor class, with a real Ray on loopback."""
 
+import inspect
 import json
 import os
 import pickle
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from threading import Event
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,14 +18,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from cli.conftest import command  # noqa: F401
-from corpus.texts import json_lines, prose, records, save, tree
+from jobs.texts import json_lines, prose, records, save, tree
 
 import arcspan
-from arcspan.corpus import cluster
-from arcspan.corpus.units import Piece
 from arcspan.formats import limits
 from arcspan.integrations import ray as integration
 from arcspan.integrations.ray import ParserActor
+from arcspan.jobs import cluster
+from arcspan.jobs.units import Portion
 
 
 def descendants():
@@ -49,6 +51,29 @@ def kill_an_actor_at_work(over):
 def documents_by_id(paths):
     documents = [document for path in paths for document in arcspan.read(path)]
     return sorted(documents, key=lambda document: (document.id, document.part))
+
+
+def test_the_private_names_that_keep_ray_on_loopback_still_do_so(monkeypatch):
+    """Run this before raising Ray's upper bound. It starts no process and opens no socket."""
+    import ray
+    from ray._private import node, ray_constants, services
+
+    outward, dashboard = mock.Mock(), mock.Mock()
+    monkeypatch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", True)  # as after a user's import
+    monkeypatch.setattr(services, "node_ip_address_from_perspective", outward)
+    monkeypatch.setattr(services, "get_localhost_ip", lambda: "127.0.0.1")
+    monkeypatch.setattr(services, "start_api_server", dashboard)
+    assert '"_node_ip_address"' in inspect.getsource(ray.init)
+    monkeypatch.setattr(ray, "init", init := mock.Mock())
+    monkeypatch.setattr(ray, "shutdown", mock.Mock())
+    with integration._local_ray(2):
+        address = init.call_args.kwargs["_node_ip_address"]
+        assert services.resolve_ip_for_localhost(address) == "127.0.0.1"
+        head = mock.Mock(_gcs_address=None, _gcs_client=None)
+        head.start_api_server = node.Node.start_api_server
+        node.Node.start_head_processes(head)
+        node.Node.start_api_server.assert_called_once()
+    assert not outward.called and not dashboard.called
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds Ray's processes in /proc")
@@ -133,7 +158,7 @@ def test_the_actor_takes_each_batch_format(monkeypatch, tmp_path):
 def test_a_folder_that_the_workers_do_not_see_fails_the_run(tmp_path):
     """A worker finds no journal in a folder of its own, and the driver no part in its."""
     worker = cluster._Worker(None, {}, tmp_path)
-    (result,) = worker({"unit": [pickle.dumps((0, 0, Piece(0)))]})["result"]
+    (result,) = worker({"unit": [pickle.dumps((0, 0, Portion(0)))]})["result"]
     assert "is not shared with Ray's workers" in str(pickle.loads(result))
     with pytest.raises(arcspan.ArcspanError, match="is not shared"):
         cluster._check_arrived(tmp_path / "part-00000-00000.parquet")

@@ -172,10 +172,10 @@ def test_faults_are_explained():
         _ = doc[:]._.parse_string
 
 
-def test_spacy_finds_the_factory_without_loading_the_runtime():
+def test_spacy_finds_the_factory_without_loading_a_parser():
     code = (
         "import sys; sys.modules['torch'] = None; import spacy; nlp = spacy.blank('en'); "
-        "assert nlp.has_factory('arcspan') and 'arcspan.runtime' not in sys.modules; "
+        "assert nlp.has_factory('arcspan') and 'arcspan.parsing' not in sys.modules; "
         "assert not spacy.tokens.Span.has_extension('labels')"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

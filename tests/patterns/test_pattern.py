@@ -245,7 +245,7 @@ def test_a_tree_file_is_read_as_the_ordinary_reader_reads_it(
     first, odd, block, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(treefile, "BLOCK_CHARACTERS", block)
-    monkeypatch.setattr("arcspan.formats.decoding.BLOCK_BYTES", 32)
+    monkeypatch.setattr("arcspan.formats.encoding.BLOCK_BYTES", 32)
     (path := tmp_path / "a.trees").write_text(first + PLAIN + odd + PLAIN, "utf-8")
 
     def outcome(source):

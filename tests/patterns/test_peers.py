@@ -15,8 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # NLTK's 
 
 @pytest.fixture
 def peers(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    return import_module("search")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    return import_module("benchmarks.patterns.search")
 
 
 @pytest.mark.parametrize("treebank", ["const/craft/train.trees.gz", "gum/dev.trees.gz"])

@@ -32,7 +32,11 @@ def serving():
 
 @pytest.fixture(scope="session")
 def models():
-    return {name: arcspan.load(name, threads=1) for name in ("en-fast", "en-greedy")}
+    """Warm, as in `arcspan serve`: compiling the kernels can outlast a browser's time limit."""
+    models = {name: arcspan.load(name, threads=1) for name in ("en-fast", "en-greedy")}
+    for parser in models.values():
+        parser("This loads the compiled code.")
+    return models
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from formats.samples import TEXT
 
 import arcspan
 from arcspan.server.app import MEDIUM
-from arcspan.server.lanes import Job, Lane
+from arcspan.server.batching import Job, Worker
 
 
 def written(document, format, folder):
@@ -98,7 +98,7 @@ class Held:
 
 
 def test_jobs_that_wait_share_a_batch_but_not_their_faults(models):
-    parser, lane = Held(models["en-fast"]), Lane("test")
+    parser, worker = Held(models["en-fast"]), Worker("test")
     blank = arcspan.document.Sentence(arcspan.document.Columns.of([" "]))
     documents = [arcspan.Document(text, segmentation="none") for text in ("Wait", "a", "b", "c")]
     documents.append(arcspan.Document.from_sentences([blank]))
@@ -107,7 +107,7 @@ def test_jobs_that_wait_share_a_batch_but_not_their_faults(models):
         for each in documents
     ]
     for job in jobs:
-        lane.submit(job)
+        worker.submit(job)
         parser.entered.wait(120)
     jobs[2].abandon()
     parser.released.set()
@@ -117,7 +117,7 @@ def test_jobs_that_wait_share_a_batch_but_not_their_faults(models):
             assert answer.read() == expected
     assert isinstance(jobs[4].result.exception(), arcspan.DataError)
     assert parser.batches[1] == ["a", "c", ""]
-    lane.close()
+    worker.close()
 
 
 def until(condition):
@@ -173,8 +173,8 @@ def test_a_text_in_parts_gets_the_answer_of_the_whole(client, monkeypatch):
 
     whole = answers()
     monkeypatch.setattr("arcspan.formats.limits.PART_CHARACTERS", 50)
-    for module in ("app", "lanes"):
-        monkeypatch.setattr(f"arcspan.server.{module}.HELD_BYTES", 100)
+    for module in ("app", "batching"):
+        monkeypatch.setattr(f"arcspan.server.{module}.SPOOL_BYTES", 100)
     assert answers() == whole
 
 

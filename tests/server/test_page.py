@@ -1,5 +1,6 @@
 """The page and the API's docs in headless Chromium."""
 
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -69,6 +70,8 @@ def test_keyboard_alone_on_a_narrow_screen(page, client):
     keys.insert_text("Owls hunt the small grey mice that live in the walls of the old barn.")
     keys.press("Control+Enter")
     expect(page.locator("h2")).to_contain_text("old barn")
+    # After a pause in typing the text is parsed twice, and the second answer replaces the trees.
+    expect(page.locator("#sentences")).to_have_attribute("aria-busy", "false")
     for _ in range(10):
         keys.press("Tab")
     expect(page.locator(".picture").first).to_be_focused()
@@ -88,7 +91,19 @@ def test_keyboard_alone_on_a_narrow_screen(page, client):
     assert 0 < caret["x"] < 300
 
     page.get_by_role("link", name="API").press("Enter")
-    section = page.locator("section", has_text="POST /parse")
-    section.get_by_role("button", name="Send").press("Enter")
-    expect(section.locator("pre")).to_contain_text('"lemma": "subside"')
+    page.get_by_role("button", name="POST /parse Parse").press("Enter")
+    # Swagger UI shows Execute before the example, and ignores it until then.
+    expect(page.locator(".opblock-body textarea")).to_have_value(re.compile("subsided"))
+    page.get_by_role("button", name="Execute").press("Enter")
+    expect(page.locator(".live-responses-table")).to_contain_text('"lemma": "subside"')
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_the_docs_send_a_form_and_may_load_only_the_servers_files(page, client):
+    response = page.goto(str(client.base_url.join("/docs")))
+    policy = "default-src 'self'; img-src data:; base-uri 'none'"
+    assert response.headers["content-security-policy"] == policy
+    page.get_by_role("button", name="POST /process Process").click()
+    expect(page.get_by_placeholder("data")).to_have_value(re.compile("subsided"))
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text(r"subside\tVERB\tVBD")

@@ -117,8 +117,17 @@ def test_formats(process):
 def test_a_field_may_be_larger_than_a_megabyte(client):
     data = f"# note = {'é' * 600_000}\n{CONLLU}"
     assert client.post("/process", files={"data": (None, data)}).json()["result"] == data
+    upload = {"data": ("a.conllu", data.encode())}
+    assert client.post("/process", files=upload).json()["result"] == data
     data = data.replace("é", "ab")
     assert client.post("/process", data={"data": data}).json()["result"] == data
+
+
+def test_a_url_encoded_form_may_hold_raw_utf_8(client):
+    """`curl --data` sends text unescaped."""
+    body = "tokenizer=&output=plaintext&data=The café".encode()
+    headers = {"content-type": "application/x-www-form-urlencoded"}
+    assert client.post("/process", content=body, headers=headers).json()["result"] == "The café"
 
 
 def test_a_form_as_the_email_library_writes_it(client):
@@ -146,6 +155,10 @@ def multipart(body):
         ({"data": {"data": "", "output": "matxin"}}, "unknown output format"),
         ({"data": {"data": "", "model": "src/arcspan/pretrained/en-fast"}}, "there is no model"),
         ({"content": b"data=%FF"}, "UTF-8"),
+        ({"files": {"data": (None, b"caf\xe9")}}, "UTF-8"),
+        ({"files": {"data": ("a.txt", b"caf\xe9")}}, "UTF-8"),
+        ({"files": [("data", ("a.txt", b""))] * 500}, "too many fields"),
+        (multipart(b"--b\r\nContent-Disposition: form-data\r\n\r\n\r\n--b--"), "cannot be read"),
         ({"content": b"a=1&" * 500}, "cannot be read"),
         ({"json": {"data": ""}}, "must be a form"),
         (multipart(b"nonsense"), "cannot be read"),

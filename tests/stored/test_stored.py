@@ -69,7 +69,7 @@ class TestRelease:
     @pytest.fixture
     def without_rules(self, monkeypatch):
         """Training gives a model rules for decoding, which would hide a change of its weights."""
-        for module in ("pipeline.calibration", "dependency.corpus"):
+        for module in ("pipeline.training.calibration", "transition.training.data"):
             monkeypatch.setattr(f"arcspan.families.{module}.fit_decoding", lambda *_: None)
 
     @pytest.mark.usefixtures("without_rules")

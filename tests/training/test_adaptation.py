@@ -9,9 +9,9 @@ from howto import run_page
 
 import arcspan
 from arcspan import UsageError
-from arcspan.families.pipeline.task import PipelineTask
-from arcspan.families.settings import Optimisation
+from arcspan.families.pipeline.training.task import PipelineTask
 from arcspan.training import loop
+from arcspan.training.settings import Optimisation
 
 TEXT = "The old ferry that crosses the bay left early, and the passengers didn't complain."
 STILL = {"learning_rate": 1e-12, "epochs": 1, "min_updates": 1}
@@ -31,7 +31,7 @@ def own(tmp_path):
 
 @pytest.fixture
 def still(monkeypatch):
-    monkeypatch.setattr("arcspan.families.adaptation._NEW_ROWS", Optimisation(**STILL))
+    monkeypatch.setattr("arcspan.training.stages._NEW_ROWS", Optimisation(**STILL))
 
 
 def annotation(nlp):
@@ -115,7 +115,7 @@ def test_the_stage_for_new_labels_is_short(minutes, least, most, train, tmp_path
     train("first", {"training.min_updates": 1})
     (tmp_path / "large.conllu").write_text(renamed(300, 0))
     clock, stages = SimpleNamespace(now=0.0), []
-    for module in ("api", "training.loop"):
+    for module in ("api", "training.contract", "training.loop"):
         monkeypatch.setattr(f"arcspan.{module}.time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(loop.Trainer, "_update", a_second(update))
     monkeypatch.setattr(PipelineTask, "scores", a_second(lambda task: {}))
@@ -177,7 +177,7 @@ def test_the_commands_of_the_page(tmp_path):
     (tmp_path / "mine.conllu").write_text(renamed(30, 0))
     (tmp_path / "mine-dev.conllu").write_text(renamed(10, 1))
     quick = ["--set", "training.min_updates=1", "--set", "tokenizer.training.min_updates=1"]
-    printed = run_page("adapting.md", tmp_path, lambda given: quick * (given[0] == "train"))
+    printed = run_page("guide/adapting.md", tmp_path, lambda given: quick * (given[0] == "train"))
     before, after = (
         float(out.partition("\nXPOS")[2].split()[0]) for out in printed.values() if "XPOS" in out
     )

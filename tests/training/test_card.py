@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from arcspan.families.settings import Card
-from arcspan.runtime.folder import ModelFolder
+from arcspan.store.folder import ModelFolder
 from arcspan.training.card import model_card
+from arcspan.training.settings import Card
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ The expected values are those of arcspan 0.1.0.
 
 from types import SimpleNamespace
 
-from arcspan.families.contract import Data, Treebank
 from arcspan.formats import read_sentences
+from arcspan.training.contract import Data, Treebank
 from arcspan.training.run import _checksum
 
 

@@ -1,16 +1,15 @@
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 import toy
 
 import arcspan
-from arcspan.api import FAMILIES
-from arcspan.families.language import ngram
-from arcspan.families.pipeline.settings import Config
-from arcspan.families.settings import Source
-from arcspan.training.configuration import configure, parse_setting, read_recipe
+from arcspan.families.lm import train_ngram as ngram
+from arcspan.families.pipeline.training.settings import Config
+from arcspan.store.families import FAMILIES, imported
+from arcspan.training.configuration import configure, configure_from, parse_setting, read_recipe
 from arcspan.training.data import read_treebanks
+from arcspan.training.settings import Source
 
 RECIPES = sorted((Path(__file__).parents[2] / "recipes").rglob("*.toml"))
 
@@ -18,8 +17,8 @@ RECIPES = sorted((Path(__file__).parents[2] / "recipes").rglob("*.toml"))
 @pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
 def test_every_recipe_is_a_valid_configuration(path):
     recipe = read_recipe(path)
-    module = import_module("arcspan." + FAMILIES[recipe.pop("family", "pipeline")].training)
-    assert configure(module.Config, recipe, {}).train
+    learner = imported(FAMILIES[recipe.pop("family", "pipeline")].learner)
+    assert configure(learner.config, recipe, {}).train
 
 
 def test_settings_override_the_recipe_key_by_key():
@@ -36,7 +35,9 @@ def test_settings_override_the_recipe_key_by_key():
         ("trainng.epochs=3", "key trainng.epochs; did you mean training.epochs"),
         ("hidden=8", "did you mean .*recurrent.hidden"),
         ("recurrent.dropout=1.5", "recurrent.dropout"),
-        ("training.optimiser=lion", "training.optimiser"),
+        ("training.optimiser=lion", "training.optimiser cannot be 'lion': choose from adagrad"),
+        ("tokenizer.recurrent.hiden=8", "key tokenizer.recurrent.hiden; did you mean"),
+        ('train=[{path = "a", shar = 0.5}]', r"unknown configuration key train\[0\].shar"),
         ("training.epochs=many", "training.epochs"),
         ("nonsense", "key=value"),
     ],
@@ -44,6 +45,12 @@ def test_settings_override_the_recipe_key_by_key():
 def test_a_bad_setting_is_named(setting, message):
     with pytest.raises(arcspan.UsageError, match=message):
         configure(Config, {}, dict([parse_setting(setting)]))
+
+
+def test_a_model_can_be_adapted_although_its_other_keys_have_gone():
+    stored = {"recurrent": {"hidden": 64, "no_longer": 1}, "gone": True}
+    config = configure_from(stored, imported(FAMILIES["pipeline"].learner), {}, {})
+    assert (config.recurrent.hidden, config.recurrent.layers) == (64, 2)
 
 
 @pytest.mark.parametrize(

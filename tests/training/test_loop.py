@@ -11,13 +11,13 @@ import torch
 import toy
 
 import arcspan
-from arcspan.families.pipeline.model import Model
-from arcspan.families.pipeline.task import PipelineTask
-from arcspan.families.settings import Optimisation
+from arcspan.families.pipeline.training.network import PipelineNetwork
+from arcspan.families.pipeline.training.task import PipelineTask
 from arcspan.nn.threads import torch_threads
-from arcspan.training import loop, run
+from arcspan.training import data, loop, run
 from arcspan.training.muon import orthogonalise
 from arcspan.training.optimisation import rate_factor
+from arcspan.training.settings import Optimisation
 
 KILLED_RUN = """
 import itertools, json, os, signal, sys
@@ -109,10 +109,10 @@ def test_off_a_terminal_lines_of_progress_come_during_every_long_step(train, mon
             lines.notify_all()
         return True
 
-    monkeypatch.setattr("arcspan.runtime.progress.LINE_SECONDS", 0.01)
+    monkeypatch.setattr("arcspan.system.progress.LINE_SECONDS", 0.01)
     monkeypatch.setattr(caplog.handler, "filters", [notice])
     for owner, name, text in [
-        (run, "read_data", "] reading the data"),
+        (data, "read_data", "] reading the data"),
         (PipelineTask, "loss", "] training"),
         (PipelineTask, "scores", "] training: scoring the dev data"),
         (loop.Trainer, "_save", "] training 100%  epoch 1  update 2"),
@@ -135,6 +135,7 @@ def test_minutes_shorten_the_schedule_to_fit(train, monkeypatch):
     monkeypatch.setattr(PipelineTask, "loss", one_second)
     monkeypatch.setattr(loop, "time", fake)
     monkeypatch.setattr("arcspan.api.time", fake)
+    monkeypatch.setattr("arcspan.training.contract.time", fake)
     train(settings={"training.epochs": 10**6}, minutes=1)
     assert 45 < clock.now <= 60
 
@@ -149,7 +150,7 @@ def test_the_best_weights_are_kept(train, monkeypatch):
     monkeypatch.setattr(PipelineTask, "scores", scripted)
     parser = train(settings={"training.min_updates": 8, "training.evaluations": 4})
     assert len(seen) == 4
-    assert Model.rebuild(parser.folder).heads.hidden.bias.tolist() == seen[1]
+    assert PipelineNetwork.rebuild(parser.folder).heads.hidden.bias.tolist() == seen[1]
 
 
 def test_divergence_is_an_error(train):

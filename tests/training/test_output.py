@@ -57,6 +57,19 @@ def test_a_model_is_replaced_only_when_asked(train, count, tmp_path):
     assert not list(tmp_path.glob(".model*"))
 
 
+@pytest.mark.parametrize("newer", [{"format": 99}, {"format": 2, "needs": ["coreference"]}])
+def test_a_model_of_a_later_arcspan_is_replaced_whole(newer, count, tmp_path):
+    manifest = {"family": "pipeline", "checksums": {"future.bin": ""}} | newer
+    put(tmp_path / "model" / "model.json", json.dumps(manifest))
+    put(tmp_path / "model" / "future.bin")
+    put(tmp_path / "model" / "notes.txt")
+    with pytest.raises(arcspan.UsageError, match=r"already holds a model.*--overwrite"):
+        count()
+    folder = count(overwrite=True).folder
+    expected = {"notes.txt", "model.json", "README.md", *folder.manifest.checksums}
+    assert {path.name for path in folder.path.iterdir()} == expected
+
+
 def test_a_folder_of_other_files_needs_overwrite_and_keeps_them(count, tmp_path):
     put(tmp_path / "model" / "data" / "notes.txt")
     with pytest.raises(arcspan.UsageError, match=r"not a model.*--overwrite"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from arcspan.algorithms.compiled import compiled
+from arcspan.kernels.compiled import compiled
 
 CERTAIN = 1e40  # above every finite float32
 FORBIDDEN = -1e60  # below any sum of the other weights

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from arcspan.algorithms.compiled import compiled
+from arcspan.kernels.compiled import compiled
 
 
 @compiled

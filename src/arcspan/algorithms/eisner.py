@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcspan.algorithms.arc_weights import arc_weight
-from arcspan.algorithms.compiled import compiled
 from arcspan.algorithms.spanning_tree import max_spanning_tree
 from arcspan.algorithms.tree_rules import has_crossing
+from arcspan.kernels.compiled import compiled
 
 
 @compiled(fastmath={"nnan", "nsz"})
@@ -87,7 +87,7 @@ def eisner(scores: NDArray[np.float32]) -> NDArray[np.int32]:
 
 @compiled(no_cpython_wrapper=True)
 def _firmly_crossing(scores: NDArray[np.float32], heads: NDArray[np.int32], margin: float) -> bool:
-    """Whether two arcs of the best tree cross that every tree within the margin must have."""
+    """Whether every tree within `margin` of the best must have two of its arcs that cross."""
     length, slack = len(heads), margin
     gaps = np.empty(length, np.float64)  # from a word's best arc to the best that the tree lacks
     for word in range(length):

@@ -1,4 +1,4 @@
-"""One result from several parts: the best choices from ranked lists, and a tree from two."""
+"""Combining results: the best sums from ranked lists, and given heads with a predicted tree."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ def best_choices(lists: Sequence[Sequence[float]], count: int) -> list[tuple[flo
     return list(zip(totals.tolist(), places.tolist(), strict=True))
 
 
-def graft(heads: Sequence[int], kept: Sequence[int | None], rootable: Sequence[bool]) -> list[int]:
-    """A tree with all `kept` heads, and with those of the tree `heads` that still fit.
+def graft(heads: Sequence[int], given: Sequence[int | None], rootable: Sequence[bool]) -> list[int]:
+    """A tree with all `given` heads, and with those of the tree `heads` that still fit.
 
-    Heads are CoNLL-U's. The kept ones must be part of some tree whose root is `rootable`. A word
+    Heads are CoNLL-U's. The given ones must be part of some tree whose root is `rootable`. A word
     whose own head would close a cycle, or be a second root, hangs from the root.
     """
-    result = [0, *(head or 0 for head in kept)]
+    result = [0, *(head or 0 for head in given)]
     links = [head or word for word, head in enumerate(result)]
 
     def top(word: int) -> int:
@@ -36,9 +36,9 @@ def graft(heads: Sequence[int], kept: Sequence[int | None], rootable: Sequence[b
             word = links[word]
         return word
 
-    free = [word for word, head in enumerate(kept, 1) if head is None]
-    if 0 in kept:
-        root = kept.index(0) + 1
+    free = [word for word, head in enumerate(given, 1) if head is None]
+    if 0 in given:
+        root = given.index(0) + 1
     else:
         old = heads.index(0) + 1
         choices = [top(old), *(word for word in free if heads[word - 1] == old), *free]

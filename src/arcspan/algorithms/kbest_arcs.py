@@ -14,23 +14,23 @@ from itertools import count as counter
 import numpy as np
 from numpy.typing import NDArray
 
-from arcspan.algorithms.compiled import compiled
 from arcspan.algorithms.spanning_tree import max_spanning_tree
+from arcspan.kernels.compiled import compiled
 
-_HEAVY = 1e6  # is charged for each arc from the root, so a second one never pays
-_FAVOUR = 1e-8  # makes a best tree the only best one
+_HEAVY = 1e6  # the penalty on each arc from the root, so that a best tree has only one
+_FAVOUR = 1e-8  # added to the arcs of a best tree, to break ties in its favour
 
 Scores = NDArray[np.float32]
 Heads = NDArray[np.int32]
-Rule = tuple[int, int, bool]  # a dependent, a head, and whether that arc is required or forbidden
+Constraint = tuple[int, int, bool]  # dependent, head, and whether the arc is required or forbidden
 
 
 @compiled
 def _weakest_arc(weights: NDArray[np.float64], heads: Heads) -> tuple[float, int]:
     """What the second best tree loses to the best, `heads`, and a word whose head it changes.
 
-    This repeats the contractions of Chu-Liu-Edmonds, and spoils `weights`. Wherever a node takes an
-    arc of the best tree, it could take the next best that does not come from below that arc.
+    This repeats the contractions of Chu-Liu-Edmonds, and overwrites `weights`. Where a node takes
+    an arc of the best tree, it could take the next best that does not come from below that arc.
     A node has the row of one of its words; the columns stay words.
     """
     size = len(weights)
@@ -85,10 +85,10 @@ def _weakest_arc(weights: NDArray[np.float64], heads: Heads) -> tuple[float, int
     return least, weakest
 
 
-def obeying(scores: Scores, rules: list[Rule]) -> Scores:
-    """A copy in which the arcs that break a rule are forbidden."""
+def constrain(scores: Scores, constraints: list[Constraint]) -> Scores:
+    """A copy in which the arcs that break a constraint are forbidden."""
     scores = scores.copy()
-    for word, head, required in rules:
+    for word, head, required in constraints:
         if required:
             scores[word, :head] = scores[word, head + 1 :] = -np.inf
         else:
@@ -105,31 +105,31 @@ def ranked_trees(scores: Scores) -> Iterator[tuple[float, Heads]]:
     words, order = np.arange(1, len(scores)), counter()
     found: list[tuple[float, Heads]] = []
     # Each entry is a set of trees whose best is found already; it is keyed by its second best.
-    queue: list[tuple[float, int, int, int, list[Rule]]] = []
+    queue: list[tuple[float, int, int, int, list[Constraint]]] = []
 
-    def add(rules: list[Rule]) -> None:
-        heads = best_tree(obeying(scores, rules))
+    def add(constraints: list[Constraint]) -> None:
+        heads = best_tree(constrain(scores, constraints))
         found.append((float(scores[words, heads].sum(dtype=np.float64)), heads))
 
-    def offer(rank: int, rules: list[Rule]) -> None:
+    def offer(rank: int, constraints: list[Constraint]) -> None:
         total, heads = found[rank]
-        weights = obeying(scores, rules).astype(np.float64)
+        weights = constrain(scores, constraints).astype(np.float64)
         weights[:, 0] -= _HEAVY
         weights[words, heads] += _FAVOUR
         loss, word = _weakest_arc(weights, heads)
         if loss < _HEAVY / 2:
-            heapq.heappush(queue, (loss - total, next(order), rank, word, rules))
+            heapq.heappush(queue, (loss - total, next(order), rank, word, constraints))
 
     add([])
     yield found[-1]
     offer(0, [])
     while queue:
-        _, _, rank, word, rules = heapq.heappop(queue)
+        _, _, rank, word, constraints = heapq.heappop(queue)
         head = int(found[rank][1][word - 1])
-        without = [*rules, (word, head, False)]
+        without = [*constraints, (word, head, False)]
         add(without)
         yield found[-1]
-        offer(rank, [*rules, (word, head, True)])
+        offer(rank, [*constraints, (word, head, True)])
         offer(len(found) - 1, without)
 
 

@@ -8,7 +8,7 @@ inside of a span is always split after its first child:
     first(i, j)  = inside(i, j) with a bracket    any(i, j), if the span is one word
 
 Each cell of the chart holds its K best, as in Huang and Chiang (2005), "Better k-best parsing".
-Spans that are too bad for any of the K are left out, and so are the cells that only they need.
+Spans that score too low for any of the K are left out, and so are the cells that only they need.
 Both functions take finite `scores[start, end]` [n + 1, n + 1], and read only `start < end`.
 """
 
@@ -17,8 +17,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from arcspan.algorithms.compiled import compiled
 from arcspan.algorithms.joining import best_choices
+from arcspan.kernels.compiled import compiled
 
 Scores = NDArray[np.float32]
 _INSIDE, _ANY = 0, 1

@@ -18,9 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcspan.algorithms.compiled import compiled
 from arcspan.algorithms.eisner import tree_by_margin
-from arcspan.algorithms.transitions import Index
 from arcspan.algorithms.tree_rules import (
     CROSSING,
     DEPENDENT,
@@ -28,19 +26,20 @@ from arcspan.algorithms.tree_rules import (
     NEGATION,
     WITH_ONE,
     WITH_TWO,
-    Array,
     crossed_by,
     exposed,
     has_crossing,
 )
+from arcspan.kernels.arrays import Array, Index
+from arcspan.kernels.compiled import compiled
 
 STEPS = 10
 FREE = -1
 _FORBIDDEN = np.float32(-1e6)  # stands for minus infinity, and leaves the sums their precision
 _LAST_RESORT = 1000.0  # the cost of leaving a fault that could be mended
-_KEPT_DEPENDENT = 4.0  # the cost of leaving a dependent whose relation the user gave
-_ARCS = 150_000  # scored in all the trees of one sentence, which keeps the time for a word level
-_PROJECTIVE = 1000.0  # a margin that only given arcs overcome
+_GIVEN_DEPENDENT = 4.0  # the cost of leaving a dependent whose relation the user gave
+_ARCS = 150_000  # the most that are scored for one sentence, which bounds the time per word
+_PROJECTIVE = 1000.0  # a crossing margin so large that only given arcs can cross
 _BRANCHES = 8  # of a node, at most
 
 # A node is its parent with one more constraint on a word: it may not have that head; its relation
@@ -67,11 +66,11 @@ class Tagging(NamedTuple):
     """A tag is a value in each of three columns, and scores the sum of their logits."""
 
     options: Array  # [3, options]: the tags to which a word may change
-    rules: Array  # that name each option
+    rules: Array  # for each option, the rules that name it
     weight: float
     logits: tuple[Array, Array, Array]  # [words, values]
     own: Array  # [3, words]: each word's best values
-    kept: Array  # [3, words]: whether they must stay
+    given: Array  # [3, words]: whether those are constraints
     applying: Array  # for each word, the rules that can apply to it
 
     @classmethod
@@ -113,7 +112,7 @@ def _relation(
 @compiled(no_cpython_wrapper=True)
 def _tag(tagging: Tagging, word: Index, avoided: Index) -> tuple[Index, float]:
     """A word's best option that none of these rules names, and its loss."""
-    options, own, kept = tagging.options, tagging.own, tagging.kept
+    options, own, given = tagging.options, tagging.own, tagging.given
     upos, xpos, feats = tagging.logits
     best = -np.inf
     chosen: Index = np.int64(FREE)
@@ -122,7 +121,7 @@ def _tag(tagging: Tagging, word: Index, avoided: Index) -> tuple[Index, float]:
             score = upos[word, options[0, option]] + xpos[word, options[1, option]]
             score += feats[word, options[2, option]]
             for column in range(3 if score > best else 0):
-                if kept[column, word] and options[column, option] != own[column, word]:
+                if given[column, word] and options[column, option] != own[column, word]:
                     score = np.float32(-np.inf)
             if score > best:
                 best, chosen = score, option
@@ -331,7 +330,7 @@ def best_analysis(
                     nodes[child, _DETAIL] = leaving if mendable else 0
                     value = score - nodes[child, _DETAIL]
                 elif kind == _RETAG or (heads[word] and labelling.given[first + word] == FREE):
-                    # Where given heads make two arcs cross, no relation is to blame.
+                    # If given heads force two arcs to cross, relabelling them is not tried.
                     blameless |= (
                         kind == _RELABEL and nodes[child, _DETAIL] == CROSSING and not mendable
                     )
@@ -342,7 +341,7 @@ def best_analysis(
                         )
                         value += sign * (losses[0] + losses[1])
                 elif by_one and nodes[child, _DETAIL] >= DEPENDENT:
-                    leaving = _KEPT_DEPENDENT
+                    leaving = _GIVEN_DEPENDENT
                 values[child], mendable = value, mendable or value > -np.inf
                 for index in range(length):
                     trees[child, index] = heads[index]

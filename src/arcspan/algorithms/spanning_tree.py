@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcspan.algorithms.arc_weights import arc_weight
-from arcspan.algorithms.compiled import compiled
+from arcspan.kernels.compiled import compiled
 
 
 @compiled
@@ -105,7 +105,7 @@ def _contract_and_expand(scores: NDArray[np.float32], heads: NDArray[np.int32]) 
         parent[node_in[source]], node_in[source] = nodes, nodes
         nodes += 1
 
-    # Outermost node first: a kept arc displaces those of the nodes inside that it also enters.
+    # Outermost node first: its chosen arc replaces those of the inner nodes that it also enters.
     while nodes > 1:
         nodes -= 1
         arc = entering[nodes]

@@ -10,11 +10,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from arcspan.algorithms.compiled import compiled
-
-Array = NDArray[Any]
+from arcspan.kernels.arrays import Array
+from arcspan.kernels.compiled import compiled
 
 # The rules against a word that has the relation: always; if it precedes its head; if it follows
 # neither its head nor a sister with that relation; if it is `crossed_by` an arc; if it has one of
@@ -29,9 +27,9 @@ NEGATION = 1 << 62  # among a tag's rules, this bit marks a negation
 
 @compiled
 def crossed_by(heads: Array, word: Any) -> int:
-    """A word whose arc crosses that of `word` through the latter's fault, or -1; both from 0.
+    """A word whose arc makes that of `word` non-projective, or -1. Words count from 0.
 
-    A word is not at fault for an arc that passes over its head, if that dominates the arc's end.
+    An arc that passes over the word's head does not count, if that head dominates the arc's end.
     """
     head = heads[word]
     low, high = min(word + 1, head), max(word + 1, head)
@@ -60,12 +58,12 @@ def has_crossing(heads: Array) -> bool:
 
 
 @compiled
-def exposed(heads: Array, relations: Array, tags: Array, bounds: Array, table: Array) -> Array:
+def exposed(heads: Array, relations: Array, tags: Array, offsets: Array, table: Array) -> Array:
     """For each word of some sentences, the rules that it breaks if they name its tag."""
     rules = np.empty(len(heads), np.int64)
     below = np.empty((len(heads), 3), np.int64)  # counted once, counted twice, and excused
-    for sentence in range(len(bounds) - 1):
-        first, end = bounds[sentence], bounds[sentence + 1]
+    for sentence in range(len(offsets) - 1):
+        first, end = offsets[sentence], offsets[sentence + 1]
         own = heads[first:end]
         crossing = has_crossing(own)
         for word in range(first, end):

@@ -26,10 +26,9 @@ from arcspan.cli.options import (
 )
 from arcspan.document import Document, Sentence, UsageError
 from arcspan.formats import read_sentences, writing
-from arcspan.formats.names import is_standard, source_name
-from arcspan.formats.output import sentences_to_write
-from arcspan.formats.reading import check_input_options, read_file
+from arcspan.formats.reading import check_input_options, read_any
 from arcspan.formats.trees import attach_trees
+from arcspan.system.paths import is_standard, source_name
 
 
 def convert(
@@ -60,9 +59,7 @@ def convert(
         documents: Iterable[Document] = (
             document
             for file, id in zip(files, file_ids(files), strict=True)
-            for document in read_file(
-                file, input_format, encoding, id, guess=True, text_field=text_field
-            )
+            for document in read_any(file, input_format, encoding, id, text_field)
         )
         if trees is not None:
             tree_sentences = read_sentences(trees, "trees", encoding=encoding)
@@ -74,6 +71,7 @@ def convert(
 def _with_trees(
     documents: Iterable[Document], trees: Iterable[Sentence], source: str
 ) -> Iterator[Document]:
+    """Give each sentence the next tree. One `attach_trees` counts through all the documents."""
     current: list[Sentence] = []
 
     def sentences() -> Iterator[Sentence]:
@@ -82,6 +80,6 @@ def _with_trees(
 
     joined = attach_trees(sentences(), trees, source)
     for document in documents:
-        current += filter(len, reversed(list(sentences_to_write(document, "trees"))))
+        current += filter(len, reversed(writing.require_sentences(document, "trees").sentences))
         yield replace(document, sentences=list(islice(joined, len(current))))
     next(joined, None)  # fails if trees are left over

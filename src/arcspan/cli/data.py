@@ -8,9 +8,9 @@ import typer
 
 from arcspan.cli.messages import show, tell
 from arcspan.datasets import ud
-from arcspan.datasets.places import fetched_folder, part_file, parts_of
+from arcspan.datasets.paths import fetched_folder, part_file, parts_of
 from arcspan.document import UsageError
-from arcspan.runtime.progress import progress_bar
+from arcspan.system.progress import progress_bar
 
 _LICENCE_LINES = 20
 

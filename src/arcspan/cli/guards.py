@@ -10,14 +10,14 @@ from itertools import pairwise
 from pathlib import Path
 
 from arcspan.document import UsageError
-from arcspan.formats.names import extension
 from arcspan.formats.protection import guarded
+from arcspan.system.paths import extension
 
 ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 
 def _starts_pattern(output: str, first: str) -> bool:
-    """Whether the command line reads as the shell would expand `-o *.conllu`."""
+    """Whether `-o OUTPUT FIRST` may be the shell's expansion of `-o *.conllu`."""
 
     def letters(name: str) -> str:  # most locales sort by these alone
         return "".join(filter(str.isalnum, name.casefold()))

@@ -1,17 +1,20 @@
-"""From the arguments of `parse` to the sources of a run."""
+"""Turning the texts and paths on a command line into sources to read."""
 
 from __future__ import annotations
 
 import os
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from arcspan.cli.options import file_ids, input_files
-from arcspan.corpus.sources import Source, check_targets, mirrored_name
-from arcspan.document import UsageError
+from arcspan.document import Document, UsageError
+from arcspan.document.errors import strictly
+from arcspan.formats.encoding import Meter
 from arcspan.formats.identifiers import id_stem
-from arcspan.formats.names import document_id, is_standard
+from arcspan.formats.names import document_id
+from arcspan.jobs.sources import Reader, Source, check_targets, mirrored_name
+from arcspan.system.paths import is_standard
 
 
 def names_folder(output: str, inputs: Sequence[str]) -> bool:
@@ -36,11 +39,12 @@ def shared_sources(texts: Sequence[str], files: Sequence[str]) -> list[Source]:
     if len(texts) == len(ids) == 1:
         ids = [None]
     typed = [Source("--text", id, text=text) for text, id in zip(texts, ids, strict=False)]
-    starts = sorted(f"{id_stem(id)}-" for id in ids)
+    prefixes = sorted(f"{id_stem(id)}-" for id in ids)
 
     def rivals(id: str | None) -> tuple[str, ...]:
-        own = id_stem(id)  # "." follows "-", so the range holds what starts with its own start
-        return tuple(starts[bisect_right(starts, f"{own}-") : bisect_left(starts, f"{own}.")])
+        """The other sources' prefixes that start with this one's: `posts-2-` for `posts-`."""
+        own = id_stem(id)  # "." is the character after "-"
+        return tuple(prefixes[bisect_right(prefixes, f"{own}-") : bisect_left(prefixes, f"{own}.")])
 
     named = zip(files, ids[len(texts) :], strict=True)
     return typed + [Source(file, id, rivals=rivals(id)) for file, id in named]
@@ -54,7 +58,7 @@ def mirrored_sources(
     written: str,
     text_field: str,
 ) -> list[Source]:
-    """Sources with an output each, which holds what parsing that source alone would give."""
+    """Sources that each get a file in `folder`, as if each were parsed alone."""
     if Path(folder).exists() and not Path(folder).is_dir():
         raise UsageError(f"{folder} names a folder, but there is a file of that name")
     sources = [
@@ -68,3 +72,8 @@ def mirrored_sources(
             sources.append(Source(file, document_id(file), target))
     check_targets(sources, folder)
     return sources
+
+
+def read_sources(sources: Sequence[Source], reader: Reader) -> Iterator[Document]:
+    """The documents of all sources. A bad record raises its error."""
+    return strictly(item for source in sources for item in reader.scan(source, Meter()))

@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arcspan import api
 from arcspan.cli.guards import checked_output
 from arcspan.cli.messages import show
 from arcspan.cli.options import (
@@ -26,11 +24,13 @@ from arcspan.cli.options import (
 from arcspan.document import UsageError
 from arcspan.drawing import neutralise
 from arcspan.formats.csv_writer import DELIMITERS, cell
-from arcspan.formats.files import atomic_output
 from arcspan.formats.names import check_output_name, detect_format
+from arcspan.store.families import Kind
+from arcspan.store.loading import open_model
+from arcspan.system.files import atomic_output
 
 if TYPE_CHECKING:
-    from arcspan.runtime.language.model import LanguageModel
+    from arcspan import LanguageModel
 
 lm = typer.Typer(help="Score, predict and write text with a language model.")
 
@@ -40,20 +40,20 @@ Prompt = Annotated[
 ]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, max=2**32, help="Of the draws.")]
 JsonLines = Annotated[bool, typer.Option("--json", help="Print a JSON object for each row.")]
-_IMAGES = ("png", "svg", "pdf")
+_PLOT_FORMATS = ("png", "svg", "pdf")
 
 
 def _load(model: str) -> LanguageModel:
-    api.check_kind(model, api.LANGUAGE_MODEL)
-    return api.load(model)
+    return open_model(model).expect(Kind.LANGUAGE_MODEL).load()
 
 
 def _print_rows(
     rows: Iterable[tuple[Any, ...]], columns: dict[str, str], as_json: bool, output: str = "-"
 ) -> None:
-    """`columns` maps each heading to its format."""
-    table = DELIMITERS.get(detect_format(output) or "")
-    delimiter, safe = table or "\t", partial(cell, delimiter=table) if table else neutralise
+    """`columns` maps each heading to its % format. Only the first column may hold text."""
+    delimiter = DELIMITERS.get(detect_format(output) or "")
+    escape = partial(cell, delimiter=delimiter) if delimiter else neutralise
+    delimiter = delimiter or "\t"
     template = delimiter.join(columns.values()) + "\n"
     with atomic_output(output) as file:
         heading = "" if as_json else delimiter.join(columns) + "\n"
@@ -61,10 +61,10 @@ def _print_rows(
             if as_json:
                 line = json.dumps(dict(zip(columns, row, strict=True))) + "\n"
             elif isinstance(row[0], str):
-                line = template % (safe(row[0]), *row[1:])
+                line = template % (escape(row[0]), *row[1:])
             else:
                 line = template % row
-            file.write((heading + line).encode())  # so that a refused input prints nothing
+            file.write((heading + line).encode())  # no heading is printed for a refused input
             heading = ""
 
 
@@ -84,25 +84,18 @@ def score(
     overwrite: Overwrite = False,
 ) -> None:
     """Print each line's natural log probability and perplexity."""
-    from arcspan.runtime.language.text import pieces_of, read_pieces
-
     files = input_files(inputs, "tokens", output) if inputs or not texts else []
     with checked_output("lm score", output, overwrite, inputs, files, [model]) as files:
         kinds = ("jsonl", "text") if as_json else ("tsv", "csv", "jsonl", "text")
         as_json = check_output_name(output, kinds) == "jsonl" or as_json
         loaded = _load(model)
         explain_waiting(files)
-        sources = chain(
-            (pieces_of([text or "\n"]) for text in texts or ()),
-            (read_pieces(file, encoding) for file in files),
-        )
         if words:
-            tokens = (row for pieces in sources for row in loaded._by_word(pieces, carry))
+            tokens = loaded.score_tokens(texts or (), files, encoding=encoding, carry=carry)
             _print_rows(tokens, {"word": "%s", "log_probability": "%.4f"}, as_json, output)
         else:
-            lines = (
-                (*x, x.perplexity) for pieces in sources for x in loaded._by_line(pieces, carry)
-            )
+            scores = loaded.score_lines(texts or (), files, encoding=encoding, carry=carry)
+            lines = ((*line, line.perplexity) for line in scores)
             columns = {
                 "log_probability": "%.4f",
                 "tokens": "%d",
@@ -172,27 +165,22 @@ def gradients(
 ) -> None:
     """Print and plot gradient size against distance in time."""
     format = Path(output or "").suffix.lower()[1:]
-    if output is not None and format not in _IMAGES:
-        raise UsageError(f"the plot's name must end in .{', .'.join(_IMAGES)}")
-    cells, sizes = [], []
+    if output is not None and format not in _PLOT_FORMATS:
+        raise UsageError(f"the plot's name must end in .{', .'.join(_PLOT_FORMATS)}")
+    names, sizes = [], []
     for model in (models := list(dict.fromkeys(models))):
         loaded = _load(model)
-        if not hasattr(loaded, "gradients"):
-            raise UsageError(
-                f"{model} is of the family {loaded.folder.manifest.family}, which has no state "
-                "for a gradient to flow back through: this needs a recurrent-lm"
-            )
-        cells.append(loaded.folder.manifest.network["cell"])
+        names.append(loaded.architecture)
         sizes.append(loaded.gradients(distance, seed=seed))
     curves = {
-        neutralise(f"{cell} ({model})") if cells.count(cell) > 1 else cell: curve
-        for model, cell, curve in zip(models, cells, sizes, strict=True)
+        neutralise(f"{name} ({model})") if names.count(name) > 1 else name: curve
+        for model, name, curve in zip(models, names, sizes, strict=True)
     }
     if output:
-        from arcspan.families.language.gradients import plot
+        from arcspan.drawing.plots import gradient_curves
 
         with checked_output("lm gradients", output, overwrite), atomic_output(output) as file:
-            file.write(plot(curves, format))
+            file.write(gradient_curves(curves, format))
     rows = zip(range(1, distance + 1), *curves.values(), strict=True)
     _print_rows(rows, {"distance": "%d"} | dict.fromkeys(curves, "%.3e"), as_json)
 
@@ -204,8 +192,4 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write an ngram model as an ARPA file. `arcspan train ngram --train FILE` imports one."""
-    loaded = _load(model)
-    if not hasattr(loaded, "export"):
-        family = loaded.folder.manifest.family
-        raise UsageError(f"{model} is of the family {family}, and only an ngram has an ARPA form")
-    loaded.export(output, overwrite=overwrite)
+    _load(model).export(output, overwrite=overwrite)

@@ -6,7 +6,7 @@ import logging
 import sys
 
 from arcspan.drawing import neutralise
-from arcspan.formats.files import atomic_output
+from arcspan.system.files import atomic_output
 
 
 def displayable(message: object) -> str:

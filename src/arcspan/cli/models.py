@@ -16,13 +16,14 @@ def models(
     ] = None,
 ) -> None:
     """List the bundled models, or show one model's card."""
-    from arcspan.runtime.folder import ModelFolder, bundled
+    from arcspan.store.finding import named_models
+    from arcspan.store.folder import ModelFolder
 
     if model is not None:
         show("\n".join(ModelFolder.open(model).card.expandtabs().rstrip().splitlines()))
         return
     rows = [("Name", "Family", "Size", "Description")]
-    for name in bundled():
+    for name in named_models():
         folder = ModelFolder.open(name)
         manifest = folder.manifest
         rows.append((name, manifest.family, f"{folder.size / 1e6:.1f} MB", manifest.description))

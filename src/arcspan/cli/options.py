@@ -15,11 +15,12 @@ from arcspan.document import DataError, UsageError
 from arcspan.formats import INPUT_FORMATS, OUTPUT_FORMATS
 from arcspan.formats.folders import data_files
 from arcspan.formats.identifiers import id_stem
-from arcspan.formats.names import document_id, is_standard
+from arcspan.formats.names import document_id
+from arcspan.system.paths import is_standard
 
 
 def decoded(argument: str, name: str, hint: str = "") -> str:
-    """An argument that the locale could not decode is read as UTF-8, as a file would be."""
+    """The argument, with any bytes that the locale could not decode read as UTF-8."""
     try:
         return argument.encode("utf-8", "surrogateescape").decode("utf-8")
     except UnicodeError:
@@ -139,7 +140,7 @@ def input_files(
 
 
 def explain_waiting(files: Sequence[str]) -> None:
-    """A command that waits for the keyboard would seem to hang."""
+    """Say so if the command will read the keyboard, since it would seem to hang."""
     if "-" in files and sys.stdin.isatty():
         tell("Reading standard input; end it with Ctrl-D.")
 

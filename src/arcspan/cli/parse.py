@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import arcspan
-from arcspan.api import PARSER, check_kind, load_parser
+from arcspan.api import load_parser
 from arcspan.cli.guards import checked_output
-from arcspan.cli.inputs import mirrored_sources, names_folder, shared_sources
+from arcspan.cli.inputs import mirrored_sources, names_folder, read_sources, shared_sources
 from arcspan.cli.messages import tell
 from arcspan.cli.options import (
     Beam,
@@ -32,24 +30,25 @@ from arcspan.cli.options import (
     explain_waiting,
     input_files,
 )
-from arcspan.corpus.codec import Codec
-from arcspan.corpus.journal import Settings
-from arcspan.corpus.mirror import FolderOutput
-from arcspan.corpus.outputs import FileOutput, StreamOutput
-from arcspan.corpus.report import Tally
-from arcspan.corpus.run import run, settings_of
-from arcspan.corpus.sources import Reader, Source
-from arcspan.corpus.task import Task
 from arcspan.document import Document, UsageError
-from arcspan.extras import require
+from arcspan.drawing import neutralise
 from arcspan.formats import writing
-from arcspan.formats.decoding import Meter
-from arcspan.formats.files import is_stream
-from arcspan.formats.names import compression, detect_format, is_standard, source_name
+from arcspan.formats.names import detect_format
 from arcspan.formats.reading import check_input_options
-from arcspan.formats.values import strictly
-from arcspan.runtime.folder import DEFAULT_MODEL, bundled
-from arcspan.runtime.request import Request
+from arcspan.jobs.chunks import ChunkEncoder
+from arcspan.jobs.journal import RunSettings
+from arcspan.jobs.outputs import FileOutput, FolderOutput, Output, StreamOutput
+from arcspan.jobs.parsing import UnitParser
+from arcspan.jobs.report import Summary
+from arcspan.jobs.run import run, settings_of
+from arcspan.jobs.sources import Reader, Source
+from arcspan.parsing.request import Request
+from arcspan.store.families import Kind
+from arcspan.store.finding import DEFAULT_MODEL
+from arcspan.store.loading import open_model
+from arcspan.system.extras import require
+from arcspan.system.files import atomic_output, is_stream
+from arcspan.system.paths import compression, is_standard, source_name
 
 
 def parse(
@@ -117,20 +116,20 @@ def parse(
     """Parse text into dependency and constituency trees."""
     check_input_options(input_format, encoding)
     if ray:
-        require("ray", "--ray")  # before Parquet is asked for, which this extra includes
+        require("ray", "--ray")  # checked first, because this extra includes the Parquet one
     request = Request.of(keep or (), best, line_breaks)
     texts = texts or []
-    mirror = not ray and names_folder(output, inputs or [])
-    written = _written_format(output, output_format, mirror, bool(ray))
+    to_folder = not ray and names_folder(output, inputs or [])
+    written = _written_format(output, output_format, to_folder, bool(ray))
     if (resume or ray) and is_stream(output):
         raise UsageError(f"{'--ray' if ray else '--resume'} needs -o with a file or a folder")
-    if trace and (mirror or resume or ray or (jobs or 1) > 1 or not request.plain):
+    if trace and (to_folder or resume or ray or (jobs or 1) > 1 or not request.plain):
         raise UsageError(
             "--trace does not go with an output folder, --jobs, --resume, --ray, --keep or --best"
         )
     names = inputs or ([] if texts else ["-"])
     with ExitStack() as stack:
-        if mirror:
+        if to_folder:
             sources = mirrored_sources(texts, names, input_format, output, written, text_field)
         else:
             files = input_files(names, input_format, output, text_field) if names else []
@@ -139,53 +138,68 @@ def parse(
                     checked_output("parse", output, overwrite, inputs, files)
                 )
             sources = shared_sources(texts, files)
-        check_kind(model, PARSER)
-        if ray or (jobs or 1) > 1:
-            threads = threads or 1
-            model = model if model in bundled() else os.fspath(Path(model).absolute())
+        stored = open_model(model).expect(Kind.PARSER)
+        assert stored.folder  # no parser is a single file
+        load = partial(stored.load, threads, beam)
+        if ray or (jobs or 1) > 1:  # each worker finds the model itself
+            load = partial(load_parser, stored.folder.reference, threads=threads or 1, beam=beam)
         if any((input_format or detect_format(source.name)) == "parquet" for source in sources):
-            require("parquet", "Parquet")  # now, and not hours into the run
-        shared = len(sources) > 1 and not mirror
+            require("parquet", "Parquet")  # fail now, and not hours into the run
+        shared = len(sources) > 1 and not to_folder
         reader = Reader(input_format, encoding, text_field, shared, request.best)
         options = writing.output_options(output, confidence, offsets)
-        codec = Codec(written, options, compression(output))
-        task = Task(partial(load_parser, model, threads=threads, beam=beam), request, codec)
+        encoder = ChunkEncoder(written, options, compression(output))
+        unit_parser = UnitParser(load, request, encoder)
         if not ray:
             explain_waiting(names)
         if trace:
-            _trace(sources, reader, task, output)
+            _trace(sources, reader, unit_parser, output)
             return
-        settings = settings_of(model, beam, reader, task, arcspan.__version__)
+        settings = settings_of(
+            stored.folder.manifest, beam, reader, unit_parser, arcspan.__version__
+        )
         if ray:
-            tally = _on_ray(ray, output, sources, reader, task, settings, jobs, resume)
+            summary = _on_ray(ray, output, sources, reader, unit_parser, settings, jobs, resume)
         else:
-            kind = StreamOutput if is_stream(output) else FileOutput
-            folder = partial(FolderOutput, overwrite=overwrite)
-            place = (folder if mirror else kind)(output, sources, codec)
-            tally = run(place, reader, task, settings, jobs=jobs or 1, resume=resume)
-    if mirror or ray or resume or tally.skipped:
-        tell(tally)
-    if tally.skipped:
+            destination: Output
+            if to_folder:
+                destination = FolderOutput(output, sources, encoder, overwrite)
+            elif is_stream(output):
+                destination = StreamOutput(output, sources, encoder)
+            else:
+                destination = FileOutput(output, sources, encoder)
+            summary = run(destination, reader, unit_parser, settings, jobs=jobs or 1, resume=resume)
+    if to_folder or ray or resume or summary.skipped:
+        tell(summary)
+    if summary.skipped:
         raise typer.Exit(1)
 
 
-def _written_format(output: str, given: str | None, mirror: bool, ray: bool) -> str:
+def _written_format(output: str, given: str | None, to_folder: bool, ray: bool) -> str:
     if ray and given not in (None, "parquet"):
         raise UsageError("--ray writes Parquet; `arcspan convert` turns that into other formats")
     if given == "text":
         raise UsageError("--to text would only give back the input; use --to lines or --to tokens")
-    default = "parquet" if ray else "conllu" if mirror else None
+    default = "parquet" if ray else "conllu" if to_folder else None
     written = writing.output_format(output, given or default)
     return "conllu" if written == "text" else written  # `-o parsed.txt` is meant to hold a parse
 
 
-def _trace(sources: Sequence[Source], reader: Reader, task: Task, output: str) -> None:
-    from arcspan.cli.trace import traced
+def _trace(sources: Sequence[Source], reader: Reader, unit_parser: UnitParser, output: str) -> None:
+    """Print the steps of each sentence. The parses are written only if there is an output file."""
+    nlp = unit_parser.load()
+    draw = nlp.tracer()
 
-    nlp = task.load()
-    parsed = nlp.pipe(_documents(sources, reader), line_breaks=task.request.line_breaks)
-    parsed = traced(nlp, parsed, hand_on=not is_standard(output))
-    writing.write_file(parsed, output, task.codec.format, task.codec.options)
+    def traced() -> Iterator[Document]:
+        documents = read_sources(sources, reader)
+        for document in nlp.pipe(documents, line_breaks=unit_parser.request.line_breaks):
+            with atomic_output("-") as out:
+                for sentence in document.sentences:
+                    out.write(f"{neutralise(sentence.text)}\n{draw(sentence)}\n".encode())
+            if not is_standard(output):
+                yield document
+
+    writing.write_file(traced(), output, unit_parser.encoder.format, unit_parser.encoder.options)
 
 
 def _on_ray(
@@ -193,13 +207,13 @@ def _on_ray(
     output: str,
     sources: Sequence[Source],
     reader: Reader,
-    task: Task,
-    settings: Settings,
+    unit_parser: UnitParser,
+    settings: RunSettings,
     jobs: int | None,
     resume: bool,
-) -> Tally:
-    from arcspan.corpus.cluster import check_empty, run_on_ray
+) -> Summary:
     from arcspan.integrations.ray import connected
+    from arcspan.jobs.cluster import check_empty, run_on_ray
 
     for source in sources:
         if source.text is not None or source.streamed or not reader.has_records(source):
@@ -209,20 +223,4 @@ def _on_ray(
             )
     check_empty(output, resume)
     with connected(address, jobs) as actors:
-        return run_on_ray(output, sources, reader, task, settings, actors)
-
-
-def _documents(sources: Sequence[Source], reader: Reader) -> Iterator[Document]:
-    return strictly(item for source in sources for item in reader.scan(source, Meter()))
-
-
-def input_documents(
-    texts: Sequence[str],
-    files: Sequence[str],
-    format: str | None,
-    encoding: str | None,
-    text_field: str = "text",
-) -> Iterator[Document]:
-    """The documents of all inputs. The parser makes `sent_id` from their ids, so those differ."""
-    sources = shared_sources(texts, files)
-    return _documents(sources, Reader(format, encoding, text_field, shared=len(sources) > 1))
+        return run_on_ray(output, sources, reader, unit_parser, settings, actors)

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from arcspan import api
 from arcspan.cli.guards import checked_output
 from arcspan.cli.options import (
     Beam,
@@ -23,19 +21,27 @@ from arcspan.cli.options import (
     input_files,
 )
 from arcspan.document import UsageError
-from arcspan.formats.files import atomic_output
-from arcspan.formats.jsonl import encode_record
+from arcspan.formats.json_files import encode_record
 from arcspan.formats.names import check_output_name
+from arcspan.store.families import Kind
+from arcspan.store.loading import open_model
+from arcspan.store.predictor import PicturePredictor, Prediction, Predictor
+from arcspan.system.files import atomic_output
 
 
-def _of_texts(
-    model: Any, texts: list[str], files: list[str], *how: str | None
-) -> Iterator[dict[str, Any]]:
-    typed = zip(texts, model.pipe(texts), strict=True)
-    return chain(
-        ({"text": text} | prediction for text, prediction in typed),
-        chain.from_iterable(model._predict_file(file, *how) for file in files),
-    )
+def _text_predictions(
+    model: Predictor,
+    texts: list[str],
+    files: list[str],
+    format: str | None,
+    encoding: str | None,
+    text_field: str,
+) -> Iterator[Prediction]:
+    """For the texts given with -t, then for each input of the files."""
+    for text, prediction in zip(texts, model.pipe(texts), strict=True):
+        yield {"text": text} | prediction
+    for file in files:
+        yield from model.predict_file(file, format, encoding, text_field)
 
 
 def predict(
@@ -67,23 +73,23 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Run a model that is not a parser, and write a JSON object for each text or picture."""
-    api.check_kind(model, api.PREDICTOR)
-    loaded = api.load(model, threads=threads, beam=beam)
-    if (family := loaded.folder.manifest.family) == "scene":
-        from arcspan.cli.pictures import of_pictures
-
+    loaded: Predictor = open_model(model).expect(Kind.PREDICTOR).load(threads, beam)
+    if isinstance(loaded, PicturePredictor):
         if texts or format:
             raise UsageError("a scene model reads pictures: name them, and leave out -t and --from")
-        files, predictions = of_pictures(loaded, inputs or ["-"], output, overlays, overwrite)
+        files, predictions = loaded.predict_pictures(inputs or ["-"], output, overlays, overwrite)
     elif overlays is not None:
+        family = loaded.folder.manifest.family
         raise UsageError(f"--overlays needs a scene model, and {model} is of the family {family}")
     else:
         files = input_files(inputs, format, output, text_field) if inputs or not texts else []
     with checked_output("predict", output, overwrite, inputs, files, [model]) as files:
         check_output_name(output, ("jsonl", "text"), "predict writes JSON Lines")
-        if family != "scene":
+        if not isinstance(loaded, PicturePredictor):
             explain_waiting(files)
-            predictions = _of_texts(loaded, texts or [], files, format, encoding, text_field)
+            predictions = _text_predictions(
+                loaded, texts or [], files, format, encoding, text_field
+            )
         with atomic_output(output) as file:
             for prediction in predictions:
                 file.write(encode_record(prediction).encode())

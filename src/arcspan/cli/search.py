@@ -28,21 +28,22 @@ from arcspan.cli.options import (
     explain_waiting,
     input_files,
 )
-from arcspan.corpus.sources import Reader, Source
 from arcspan.document import DataError, Document, UsageError
 from arcspan.formats import detect_format
-from arcspan.formats.files import atomic_output
 from arcspan.formats.identifiers import UniqueIds, with_unique_ids
-from arcspan.formats.names import check_output_name, is_standard
-from arcspan.formats.output import encode
-from arcspan.formats.reading import check_input_options, read_file, read_string
-from arcspan.runtime.folder import DEFAULT_MODEL
-from arcspan.runtime.request import LineBreaks, check_line_breaks
+from arcspan.formats.names import check_output_name
+from arcspan.formats.reading import check_input_options, read_any, read_string
+from arcspan.formats.safe_text import encode
+from arcspan.jobs.sources import Reader, Source
+from arcspan.parsing.request import LineBreaks, check_line_breaks
+from arcspan.store.finding import DEFAULT_MODEL
+from arcspan.system.files import atomic_output
+from arcspan.system.paths import is_standard
 
 if TYPE_CHECKING:
+    from arcspan.parsing.parser import Parser
     from arcspan.patterns import Match, Pattern
     from arcspan.patterns.pattern import Sources
-    from arcspan.runtime.parser import Parser
 
 
 def search(
@@ -108,16 +109,14 @@ def search(
         elif kind in ("trees", "conllu") and not parse:
             return source.name
         else:
-            documents = read_file(
-                source.name, input_format, encoding, source.id, guess=True, text_field=text_field
-            )
+            documents = read_any(source.name, input_format, encoding, source.id, text_field)
         unique = ids.apply if reader.shared else with_unique_ids
         documents = unique(documents, reader.prefix(source), source.rivals)
         return _parsed(documents, parser, parse or kind == "tokens", mode)
 
     def lines(files: list[str]) -> Iterable[str]:
         found = shared_sources(texts or (), files)
-        # Only CoNLL-U needs the file's name in an id: the other reports give it beside.
+        # Only CoNLL-U needs the file's name in an id: the other formats have a field for it.
         reader = Reader(input_format, shared=len(found) > 1 and written == "conllu")
         sources = (opened(source, reader) for source in found)
         how: dict[str, Any] = {"every": every, "format": input_format, "encoding": encoding}

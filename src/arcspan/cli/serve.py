@@ -15,7 +15,7 @@ import typer
 
 from arcspan.cli.messages import tell
 from arcspan.document import UsageError
-from arcspan.extras import require
+from arcspan.system.extras import require
 
 
 def serve(
@@ -39,7 +39,7 @@ def serve(
         float, typer.Option(min=0.001, max=1000, metavar="MB", help="A larger request gets 413.")
     ] = 10,
     max_queue: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The requests in hand; one more gets 503.")
+        int, typer.Option(min=1, metavar="N", help="The most open requests; one more gets 503.")
     ] = 128,
     threads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most threads for one batch.")
@@ -48,12 +48,12 @@ def serve(
     """Serve a JSON API, UDPipe's REST protocol, and a page that draws trees."""
     require("serve", "the server")
     from arcspan.api import load_parser
-    from arcspan.runtime.folder import DEFAULT_MODEL, bundled
     from arcspan.server.app import create_app
     from arcspan.server.running import address, listen, make_server
+    from arcspan.store.finding import DEFAULT_MODEL, named_models
 
     named: dict[str, str] = {}
-    for model in dict.fromkeys(models or [DEFAULT_MODEL, *bundled()]):
+    for model in dict.fromkeys(models or [DEFAULT_MODEL, *named_models()]):
         id = Path(os.path.abspath(model)).name  # noqa: PTH100 (a link keeps its own name)
         if named.setdefault(id, model) != model:
             raise UsageError(f"{named[id]} and {model} would both have the id {id}; rename one")
@@ -62,9 +62,10 @@ def serve(
         for parser in parsers.values():
             parser("This loads the compiled code.")
         server = make_server(create_app(parsers, round(max_body * 1e6), max_queue))
-        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the client is told
+        # A malformed form is reported to the client, and need not be logged too.
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
         gc.freeze()
-        sys.setswitchinterval(0.001)  # a small request gets its turns beside a large one
+        sys.setswitchinterval(0.001)  # lets a small request take the GIL from a large one
         if not ip_address(listener.getsockname()[0]).is_loopback:
             tell("Anyone who can reach this machine can use the server: it has no password.")
         tell(f"Serving {', '.join(parsers)} at {address(listener)} (stop with Ctrl-C).")

@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import partial
 from itertools import chain, groupby
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Annotated
 
 import typer
 
-from arcspan.api import load, load_parser
-from arcspan.cli.comparison import Stretch, stretches
 from arcspan.cli.guards import checked_output
+from arcspan.cli.inputs import read_sources, shared_sources
 from arcspan.cli.options import (
     Encoding,
     InputFormat,
@@ -28,31 +27,36 @@ from arcspan.cli.options import (
     explain_waiting,
     input_files,
 )
-from arcspan.cli.parse import input_documents
 from arcspan.document import DataError, Document, UsageError
 from arcspan.document.ranking import first_parses, repeated
 from arcspan.document.sentiment import is_sentiment_tree
 from arcspan.drawing import pictures
-from arcspan.drawing.notes import THRESHOLD
+from arcspan.drawing.constituency import sentiment_legend
+from arcspan.drawing.marks import THRESHOLD
 from arcspan.drawing.pages import Entry, html_page, svg_page
-from arcspan.drawing.sentiment import sentiment_key
 from arcspan.formats import detect_format, read_sentences
-from arcspan.formats.files import atomic_output
-from arcspan.formats.names import document_id, extension, is_standard, source_name
-from arcspan.formats.reading import check_input_options, read_file
-from arcspan.runtime.folder import DEFAULT_MODEL, ModelFolder, bundled
-from arcspan.runtime.request import LineBreaks, check_line_breaks
+from arcspan.formats.names import document_id
+from arcspan.formats.reading import check_input_options, read_any
+from arcspan.jobs.sources import Reader
+from arcspan.parsing.request import LineBreaks, check_line_breaks
+from arcspan.scoring.alignment import Passage, passages
+from arcspan.store import families
+from arcspan.store.finding import DEFAULT_MODEL
+from arcspan.store.loading import open_model
+from arcspan.store.predictor import TreeLabeller
+from arcspan.system.files import atomic_output
+from arcspan.system.paths import extension, is_standard, source_name
 
 _EXTENSIONS = {".svg": "svg", ".html": "html", ".htm": "html"}
 _RANGE = re.compile(r"\s*([1-9]\d{0,17})(?:(-)([1-9]\d{0,17})?)?\s*")
 
 
-class Kind(StrEnum):
+class TreeKind(StrEnum):
     DEPENDENCY = pictures.DEPENDENCY
     CONSTITUENCY = pictures.CONSTITUENCY
 
 
-class Page(StrEnum):
+class PageFormat(StrEnum):
     SVG = "svg"
     HTML = "html"
 
@@ -73,7 +77,7 @@ def show(
     output: Output = "-",
     input_format: InputFormat = None,
     page: Annotated[
-        Page | None, typer.Option("--to", help="Default: by extension, and svg in a pipe.")
+        PageFormat | None, typer.Option("--to", help="Default: by extension, and svg in a pipe.")
     ] = None,
     encoding: Encoding = None,
     text_field: TextField = "text",
@@ -86,7 +90,7 @@ def show(
         list[str] | None,
         typer.Option("--id", metavar="ID", help="Only the sentence with this id. Repeatable."),
     ] = None,
-    tree: Annotated[Kind | None, typer.Option(help="Only this kind. Default: both.")] = None,
+    tree: Annotated[TreeKind | None, typer.Option(help="Only this kind. Default: both.")] = None,
     gold: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Highlight where this analysis of the text differs."),
@@ -100,7 +104,7 @@ def show(
     """Draw trees as SVG or HTML."""
     check_input_options(input_format, encoding)
     mode = check_line_breaks(line_breaks)
-    page = page or _page_for(output)
+    page = page or _page_format(output)
     selection = _Selection(numbers or [], ids or [])
     texts = texts or []
     files = input_files(inputs, input_format, output, text_field) if inputs or not texts else []
@@ -108,67 +112,65 @@ def show(
         raise UsageError("the input and --gold cannot both be standard input")
     with checked_output("show", output, overwrite, inputs, files, [gold]) as files:
         explain_waiting(files)
+        reader = Reader(input_format, encoding, shared=len(texts) > 1)
         documents = chain(
-            input_documents(texts, [], input_format, encoding),
-            *(
-                read_file(
-                    f, input_format, encoding, document_id(f), guess=True, text_field=text_field
-                )
-                for f in files
-            ),
+            read_sources(shared_sources(texts, []), reader),
+            *(read_any(x, input_format, encoding, document_id(x), text_field) for x in files),
         )
         parses = repeated if gold is None else first_parses  # the gold has each sentence once
         parsed = _parsed(documents, input_format, model, mode)
         sentences = chain.from_iterable(parses(document.sentences) for document in parsed)
         source = source_name(files[0]) if len(files) == 1 and not texts else "the input"
         if gold is None:
-            found: Iterable[Stretch] = (Stretch(n, [s], [], {}) for n, s in enumerate(sentences, 1))
+            found: Iterable[Passage] = (Passage(n, [s], [], {}) for n, s in enumerate(sentences, 1))
         else:
             expected = read_sentences(gold, encoding=encoding)
-            found = stretches(sentences, expected, (source_name(gold), source))
+            found = passages(sentences, expected, (source_name(gold), source))
         entries = _entries(selection.of(found, source), tree, threshold, source)
-        entries = chain([next(entries)], entries)  # a fault at the start should precede any output
+        entries = chain([next(entries)], entries)  # fail on bad input before writing anything
         title = PurePath(source).name if source in files else "Trees"
-        key = _key(threshold, gold)
-        parts = html_page(entries, title, key) if page == Page.HTML else svg_page(entries)
+        legend = _legend(threshold, gold)
+        parts = html_page(entries, title, legend) if page == PageFormat.HTML else svg_page(entries)
         with atomic_output(output) as file:
             for part in parts:
                 file.write(part.encode())
 
 
-def _page_for(output: str) -> Page:
+def _page_format(output: str) -> PageFormat:
     if is_standard(output):
         if sys.stdout.isatty():
             raise UsageError(
                 "name a file to draw in: -o trees.svg or -o trees.html "
                 "(parse and convert draw in the terminal)"
             )
-        return Page.SVG
+        return PageFormat.SVG
     if extension(output) not in _EXTENSIONS:
         raise UsageError(
             f"cannot tell what to write in {output}: end its name with .svg or .html, or use --to "
             "(rsvg-convert or Inkscape turns SVG into PDF or PNG)"
         )
-    return Page(_EXTENSIONS[extension(output)])
+    return PageFormat(_EXTENSIONS[extension(output)])
 
 
-def _key(threshold: float, gold: str | None) -> str:
-    key = "Point at a word or a label for its details."
+def _legend(threshold: float, gold: str | None) -> str:
+    legend = "Point at a word or a label for its details."
     if threshold:
-        key += f" Dashed: a confidence below {threshold:g}."
+        legend += f" Dashed: a confidence below {threshold:g}."
     if gold is not None:
-        key += f" Bold red: differs from {PurePath(source_name(gold)).name}."
-        key += " Bold blue, below: what that has instead."
-    return key
+        legend += f" Bold red: differs from {PurePath(source_name(gold)).name}."
+        legend += " Bold blue, below: what that has instead."
+    return legend
 
 
 def _annotator(model: str, mode: LineBreaks) -> Callable[[Iterable[Document]], Iterator[Document]]:
-    is_folder = model not in bundled() and Path(model).is_dir()
-    if is_folder and ModelFolder.open(model).manifest.family == "sentiment":
+    stored = open_model(model)
+    if stored.family.kind == families.Kind.PREDICTOR and issubclass(
+        stored.model_class(), TreeLabeller
+    ):
         if mode != "auto":
             raise UsageError("--line-breaks is for parsers: parse the text first, and show that")
-        return load(model).annotate
-    return partial(load_parser(model).pipe, line_breaks=mode)
+        return stored.load().annotate
+    return partial(stored.expect(families.Kind.PARSER).load().pipe, line_breaks=mode)
 
 
 def _parsed(
@@ -205,18 +207,18 @@ class _Selection:
                 )
             self._ranges.append(range(int(match[1]), last + 1))
 
-    def of(self, found: Iterable[Stretch], source: str) -> Iterator[Stretch]:
-        """Reading stops as soon as all that was named has been seen."""
+    def of(self, found: Iterable[Passage], source: str) -> Iterator[Passage]:
+        """The selected passages. Reading stops once all of them have been seen."""
         everything = not self._ranges and not self._ids
         last = max((each[-1] for each in self._ranges), default=0)
         unseen, count = set(self._ids), 0
-        for stretch in found:
-            count = stretch.number + len(stretch.system) - 1
-            ids = self._ids.intersection(s.id for s in (*stretch.system, *stretch.gold))
+        for passage in found:
+            count = passage.number + len(passage.system) - 1
+            ids = self._ids.intersection(s.id for s in (*passage.system, *passage.gold))
             unseen -= ids
-            numbered = any(r.start <= count and stretch.number < r.stop for r in self._ranges)
+            numbered = any(r.start <= count and passage.number < r.stop for r in self._ranges)
             if everything or ids or numbered:
-                yield stretch
+                yield passage
             if not everything and not unseen and count >= last:
                 return
         if not count:
@@ -228,14 +230,14 @@ class _Selection:
 
 
 def _entries(
-    found: Iterable[Stretch], tree: Kind | None, threshold: float, source: str
+    found: Iterable[Passage], tree: TreeKind | None, threshold: float, source: str
 ) -> Iterator[Entry]:
     drawn = explained = False
     for number, system, gold, pairs in found:
         if figures := pictures.draw(*pictures.analyse(system, gold, pairs), tree, threshold):
             drawn = True
             if not explained and is_sentiment_tree(system[0].brackets):
-                explained, figures = True, [sentiment_key(), *figures]
+                explained, figures = True, [sentiment_legend(), *figures]
             yield Entry(number, system[0].id, " ".join(each.text for each in system), figures)
     if not drawn:
         kind = f"{tree} tree" if tree else "tree"

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import arcspan
-from arcspan.api import FAMILIES
 from arcspan.cli.options import Encoding
+from arcspan.store.families import DEFAULT_FAMILY, FAMILIES
 
-_FAMILY_HELP = f"{', '.join(FAMILIES)}. Default: that of --config or --init, else pipeline."
+_FAMILY_HELP = f"{', '.join(FAMILIES)}. Default: that of --config or --init, else {DEFAULT_FAMILY}."
 
 
 def _option(name: str, metavar: str, description: str) -> Any:

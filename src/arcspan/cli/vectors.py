@@ -27,7 +27,7 @@ from arcspan.document import UsageError
 
 vectors = typer.Typer(help="Query, plot and export word vectors, and find similar phrases.")
 
-Source = Annotated[
+VectorSource = Annotated[
     str,
     typer.Argument(
         metavar="MODEL",
@@ -37,11 +37,11 @@ Source = Annotated[
 Table = Annotated[
     str, typer.Option("--table", metavar="NAME", help="Of a parser: words, tags or labels.")
 ]
-Top = Annotated[int, typer.Option("--top-k", "-k", metavar="K", min=1, help="How many to list.")]
+TopK = Annotated[int, typer.Option("--top-k", "-k", metavar="K", min=1, help="How many to list.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object from word to cosine.")]
 
 
-def _list(found: list[tuple[str, float]], as_json: bool) -> None:
+def _print_cosines(found: list[tuple[str, float]], as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps({word: round(cosine, 6) for word, cosine in found}))
     elif found:
@@ -50,28 +50,28 @@ def _list(found: list[tuple[str, float]], as_json: bool) -> None:
 
 @vectors.command()
 def neighbours(
-    model: Source,
+    model: VectorSource,
     word: Annotated[str, typer.Argument(metavar="WORD")],
-    top_k: Top = 10,
+    top_k: TopK = 10,
     table: Table = "words",
     as_json: Json = False,
     encoding: Encoding = None,
 ) -> None:
     """List the nearest words, by cosine."""
-    _list(arcspan.Vectors.read(model, table, encoding).neighbours(word, top_k), as_json)
+    _print_cosines(arcspan.Vectors.read(model, table, encoding).neighbours(word, top_k), as_json)
 
 
 @vectors.command()
 def analogy(
-    model: Source,
+    model: VectorSource,
     words: Annotated[tuple[str, str, str], typer.Argument(metavar="A B C")],
-    top_k: Top = 10,
+    top_k: TopK = 10,
     table: Table = "words",
     as_json: Json = False,
     encoding: Encoding = None,
 ) -> None:
     """A is to B as C is to what? For example: man king woman."""
-    _list(arcspan.Vectors.read(model, table, encoding).analogy(*words, top_k), as_json)
+    _print_cosines(arcspan.Vectors.read(model, table, encoding).analogy(*words, top_k), as_json)
 
 
 @vectors.command()
@@ -80,7 +80,7 @@ def phrases(
     phrase: Annotated[str, typer.Argument(metavar="PHRASE")],
     inputs: Inputs = None,
     texts: Texts = None,
-    top_k: Top = 10,
+    top_k: TopK = 10,
     threads: Threads = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one JSON object from phrase to cosine.")
@@ -90,29 +90,27 @@ def phrases(
     text_field: TextField = "text",
 ) -> None:
     """List the nearest phrases of a corpus, by cosine."""
-    from arcspan.formats.reading import check_input_options, read_file, read_string
-    from arcspan.runtime.folder import ModelFolder
+    from arcspan.formats.reading import check_input_options, read_any, read_string
+    from arcspan.parsing.phrase_parser import PhraseEmbedder
+    from arcspan.store.loading import open_model
 
     check_input_options(input_format, encoding)
     files = input_files(inputs, input_format, "-", text_field) if inputs or not texts else []
-    if (family := ModelFolder.open(model).manifest.family) != "recursive":
+    found = open_model(model)
+    if not issubclass(found.model_class(), PhraseEmbedder):
         raise UsageError(
-            f"the model {model} is of the family {family}, and this needs one of the family "
-            "recursive, which gives phrases their vectors"
+            f"the model {model} gives phrases no vectors: this needs one of the family recursive"
         )
     explain_waiting(files)
     typed = (read_string(text, input_format or "text", "--text", None) for text in texts or ())
-    read = (
-        read_file(file, input_format, encoding, None, guess=True, text_field=text_field)
-        for file in files
-    )
+    read = (read_any(file, input_format, encoding, None, text_field) for file in files)
     corpus = chain.from_iterable(chain(typed, read))
-    _list(arcspan.load(model, threads=threads).neighbours(phrase, corpus, top_k), as_json)
+    _print_cosines(found.load(threads).neighbours(phrase, corpus, top_k), as_json)
 
 
 @vectors.command()
 def plot(
-    model: Source,
+    model: VectorSource,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")
     ],
@@ -145,28 +143,17 @@ def plot(
     overwrite: Overwrite = False,
 ) -> None:
     """Map words, or a parser's tags and labels, in two dimensions."""
-    from arcspan.runtime.vectors.model import open_folder, plot
-    from arcspan.runtime.vectors.tables import PARSER_FAMILIES
-
-    folder = open_folder(model)
-    if table or words or not folder or folder.manifest.family not in PARSER_FAMILIES:
+    if table or words:
         sets = [arcspan.Vectors.read(model, table or "words", encoding)]
     else:
-        sets, faults = [], []
-        for name in ("tags", "labels"):  # a parser may have learnt only one of them
-            try:
-                sets.append(arcspan.Vectors.read(model, name))
-            except UsageError as fault:
-                faults.append(fault)
-        if not sets:
-            raise faults[0]
+        sets = arcspan.Vectors.read_for_plot(model, encoding)
     with checked_output("vectors plot", output, overwrite, others=[model]):
-        plot(sets, output, words or (), top_k, pca, seed)
+        arcspan.Vectors.plot_together(sets, output, words or (), top_k=top_k, pca=pca, seed=seed)
 
 
 @vectors.command()
 def export(
-    model: Source,
+    model: VectorSource,
     output: Output = "-",
     format: Annotated[
         str | None,

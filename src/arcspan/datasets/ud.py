@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import gzip
-import http.client
 import re
 import shutil
 import tarfile
 import tempfile
-import urllib.error
-import urllib.request
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -17,18 +14,18 @@ from typing import IO, NamedTuple
 from urllib.parse import quote
 
 from arcspan.datasets.languages import LANGUAGES
-from arcspan.datasets.places import PARTS, fetched_folder, part_file
+from arcspan.datasets.paths import PARTS, fetched_folder, part_file
 from arcspan.document import ArcspanError, UsageError
-from arcspan.formats.files import atomic_folder, atomic_output
+from arcspan.system.files import atomic_folder, atomic_output
 
 REPOSITORIES = "https://github.com/UniversalDependencies"
 LATEST = "master"  # the branch that holds the latest release
 LICENCE, README, SOURCE = "LICENSE.txt", "README.md", "SOURCE.txt"
-MAX_BYTES = 4 * 2**30  # of the files that are kept, unpacked; ten times the largest treebank
+MAX_BYTES = 4 * 2**30  # both packed and unpacked; ten times the largest treebank
 _TIMEOUT = 60
-_ACRONYM = 3  # letters, as in GSD and EWT; a mirror may mind the case
+_ACRONYM = 3  # a name this short is in capitals (GSD, EWT); a mirror may be case-sensitive
 _NAME = re.compile(r"(?:ud/)?(?:([a-z]{2,3})_([a-z0-9]+)|UD_(\w+)-([a-z0-9]+))/?", re.I | re.A)
-_MEMBER = re.compile(  # at the top of the archive's one folder; a large part comes in pieces
+_MEMBER = re.compile(  # files directly in the archive's folder; a large part has several
     r"[^/]+/(?:(?P<licence>LICEN[SC]E)[.\w]*|(?P<readme>README)[.\w]*"
     rf"|[\w-]+-ud-(?P<part>{'|'.join(PARTS)})(?:-\w+)*\.conllu)"
 )
@@ -36,7 +33,7 @@ _MEMBER = re.compile(  # at the top of the archive's one folder; a large part co
 
 class Treebank(NamedTuple):
     name: str  # such as ud/pt_bosque
-    repository: str  # whose letter case does not matter to GitHub
+    repository: str  # such as UD_Portuguese-Bosque; GitHub ignores its case
 
     @classmethod
     def named(cls, given: str) -> Treebank:
@@ -68,28 +65,60 @@ class Treebank(NamedTuple):
         return f"{base.rstrip('/')}/{self.repository}/archive/{quote(reference, safe='')}.tar.gz"
 
 
+class _Progress:
+    """The progress bar that pooch drives. It also ends a download that is too large."""
+
+    total = 0  # stays 0 if the server builds the archive as it sends it
+
+    def __init__(self, file: IO[bytes], advance: Callable[[float, str], None]) -> None:
+        self._file, self._advance = file, advance
+
+    def update(self, _: int) -> None:
+        if (size := self._file.tell()) > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES >> 30} GB")
+        self._advance(size / self.total if self.total else 0.0, f"{size / 1e6:.1f} MB")
+
+    def close(self) -> None:
+        """The caller's bar ends by itself."""
+
+    reset = close
+
+
 def _download(url: str, file: IO[bytes], advance: Callable[[float, str], None]) -> None:
+    import pooch  # slow to import, and `data` has commands that download nothing
+    import requests
+
+    def keep_compressed(response: requests.Response, **_: object) -> None:
+        """Some servers label a .tar.gz as gzip encoding, which requests would decompress."""
+        response.raw.headers.discard("Content-Encoding")
+
+    download = pooch.HTTPDownloader(
+        _Progress(file, advance),
+        chunk_size=1 << 16,
+        timeout=_TIMEOUT,
+        headers={"Accept-Encoding": "identity"},
+        hooks={"response": keep_compressed},
+    )
     try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT) as response:
-            size = response.length  # unknown when the archive is made on the way
-            while block := response.read(1 << 16):
-                file.write(block)
-                advance(file.tell() / size if size else 0.0, f"{file.tell() / 1e6:.1f} MB")
-                if file.tell() > MAX_BYTES:
-                    raise ValueError(f"it is larger than {MAX_BYTES >> 30} GB")
-            if size and file.tell() < size:
-                raise ValueError("the connection closed early")
-    except urllib.error.HTTPError as error:
-        hint = "there is no such treebank or release" if error.code == 404 else error.reason
-        raise ArcspanError(f"cannot fetch {url}: {hint} (status {error.code})") from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise ArcspanError(f"cannot fetch {url}: {getattr(error, 'reason', error)}") from None
+        download(url, file, None)
+    except requests.HTTPError as error:
+        assert error.response is not None
+        status, reason = error.response.status_code, error.response.reason
+        hint = "there is no such treebank or release" if status == 404 else reason
+        raise ArcspanError(f"cannot fetch {url}: {hint} (status {status})") from None
+    except requests.exceptions.ChunkedEncodingError:
+        raise ArcspanError(f"cannot fetch {url}: the connection closed early") from None
+    except (OSError, ValueError) as error:
+        cause: BaseException = error
+        while cause.__context__:  # requests wraps the system's plain message several times
+            cause = cause.__context__
+        raise ArcspanError(f"cannot fetch {url}: {cause}") from None
 
 
 def _unpack(archive: IO[bytes], folder: Path) -> None:
-    """No name in the archive is used as a path."""
+    """Write the parts, the licence and the README. No name in the archive is used as a path."""
     wanted: dict[Path, list[tarfile.TarInfo]] = {}
-    with tarfile.open(fileobj=archive, mode="r:gz") as members:
+    with gzip.open(archive) as unzipped, tarfile.open(fileobj=unzipped, mode="r:") as members:
         size = 0
         for member in sorted(members, key=lambda member: member.name):
             if member.isfile() and (kind := _MEMBER.fullmatch(member.name)):
@@ -101,7 +130,7 @@ def _unpack(archive: IO[bytes], folder: Path) -> None:
             raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GB")
         if not any(part_file(folder, part) in wanted for part in PARTS):
             raise ValueError("it holds no CoNLL-U file; an unreleased treebank needs --release dev")
-        while members.fileobj.read(1 << 16):  # to the end, where gzip checks its sum
+        while unzipped.read(1 << 16):  # gzip verifies its checksum only at the end
             pass
         for path, pieces in wanted.items():
             with atomic_output(path) as output:

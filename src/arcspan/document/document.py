@@ -6,21 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from arcspan.document.columns import WORD_FIELDS
 from arcspan.document.errors import UsageError
 from arcspan.document.libraries import import_library
 from arcspan.document.sentence import Sentence, space_follows
 
 Segmentation = Literal["none", "lines", "words"]
-_INFERRED: Any = None  # a document without sentences is raw text
-# The attributes of a word that make a table's columns, with their types in pandas.
-WORD_COLUMNS = {
-    "id": "int64",
-    **dict.fromkeys(("text", "lemma", "upos", "xpos", "feats"), "string"),
-    "head": "Int64",
-    **dict.fromkeys(("deprel", "deps", "misc"), "string"),
-    "confidence": "float64",
-    **dict.fromkeys(("start_char", "end_char"), "Int64"),
-}
+_INFERRED: Any = None  # the default: "words" if there are sentences, else "none"
+_PANDAS_TYPES = {str: "string", int: "Int64", float: "float64"}
 
 
 @dataclass(slots=True, repr=False)
@@ -81,17 +74,19 @@ class Document:
 
     def to_conllu(self, *, confidence: bool = False, offsets: bool = False) -> str:
         """The text that `arcspan.write` would put in a CoNLL-U file."""
-        from arcspan.formats.output import Options
+        from arcspan.formats.options import WriteOptions
         from arcspan.formats.writing import encoded
 
-        return b"".join(encoded([self], "conllu", Options(confidence, offsets))).decode()
+        return b"".join(encoded([self], "conllu", WriteOptions(confidence, offsets))).decode()
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with a row for each word. `sentence` indexes `self.sentences`."""
         pandas = import_library("pandas", "to_pandas")
-        types = {"doc_id": "string", "sentence": "int64", "sent_id": "string"} | WORD_COLUMNS
+        types = {"doc_id": "string", "sentence": "int64", "sent_id": "string"}
+        types |= {name: _PANDAS_TYPES[kind] for name, kind in WORD_FIELDS.items()}
+        types["id"] = "int64"  # it is never missing
         rows = [
-            (self.id, number, sent_id, *(getattr(word, name) for name in WORD_COLUMNS))
+            (self.id, number, sent_id, *(getattr(word, name) for name in WORD_FIELDS))
             for number, sentence in enumerate(self.sentences)
             for sent_id in [sentence.id]
             for word in sentence.words

@@ -1,8 +1,11 @@
-"""The errors that arcspan raises on purpose. Each carries one message that a user can act on."""
+"""The errors that arcspan raises on purpose. Each has one message that a user can act on."""
 
 from __future__ import annotations
 
-from typing import Self
+from collections.abc import Iterable, Iterator
+from typing import Self, TypeVar
+
+T = TypeVar("T")
 
 
 class ArcspanError(Exception):
@@ -10,17 +13,28 @@ class ArcspanError(Exception):
 
 
 class DataError(ArcspanError):
-    """A fault in the user's data, with its place where that is known."""
+    """A fault in the user's data, with its place where that is known.
 
-    def __init__(self, cause: str, source: str | None = None, line: int | None = None) -> None:
-        super().__init__(cause, source, line)
-        self.cause = cause
+    `cause` is the `problem` and then the `remedy`: a clause that names an option of the command
+    line. A caller that lacks the option can word its own.
+    """
+
+    def __init__(
+        self, problem: str, source: str | None = None, line: int | None = None, remedy: str = ""
+    ) -> None:
+        super().__init__(problem, source, line, remedy)
+        self.problem = problem
         self.source = source
         self.line = line
+        self.remedy = remedy
+
+    @property
+    def cause(self) -> str:
+        return self.problem + self.remedy
 
     def at(self, source: str | None, line: int | None = None) -> Self:
         """The same fault, of the same class, at this place."""
-        return type(self)(self.cause, source, line)
+        return type(self)(self.problem, source, line, self.remedy)
 
     def __str__(self) -> str:
         place = [self.source] if self.source else []
@@ -35,3 +49,16 @@ class ModelError(ArcspanError):
 
 class UsageError(ArcspanError):
     """Arguments or configuration that make no sense, whatever the data."""
+
+
+def excerpt(text: str) -> str:
+    """The start of a piece of input, quoted for a message."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def strictly(items: Iterable[T | DataError]) -> Iterator[T]:
+    """The items of a scanner that yields its faults too. The first fault is raised."""
+    for item in items:
+        if isinstance(item, DataError):
+            raise item
+        yield item

@@ -1,4 +1,4 @@
-"""Libraries that documents convert to. arcspan does not need them, so no extra installs them."""
+"""Importing pandas and NLTK, which documents convert to but no extra of arcspan installs."""
 
 from __future__ import annotations
 

@@ -1,31 +1,41 @@
-"""Alternative parses in files: the sentence is repeated, and comments say its rank and scores."""
+"""Alternative parses. A file repeats the sentence for each, with its rank and scores."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from arcspan.document.sentence import Sentence, comment_key
 
-_KEYS = ("rank", "score", "dependency_score", "constituency_score")
 _OPENERS = ("newdoc", "newdoc id", "newpar", "newpar id")
 
 
-def ranked_comments(
-    comments: list[str], rank: int, dependency: float | None, constituency: float | None
-) -> list[str]:
-    """The comments of an alternative. A repeat has an id of its own, and opens no paragraph."""
+def _rounded(score: float | None) -> float | None:
+    """To the four decimals that files hold, and never -0.0."""
+    return None if score is None else round(float(score), 4) + 0.0
+
+
+def alternative(
+    sentence: Sentence, rank: int, dependency_score: float | None, constituency_score: float | None
+) -> Sentence:
+    """A shallow copy with a rank. From rank 2 it has an id of its own, and opens no paragraph."""
+    comments = list(sentence.comments)
     if rank > 1:
         comments = [
             f"{comment.rstrip()}-rank{rank}" if key == "sent_id" else comment
             for comment in comments
             if (key := comment_key(comment)) not in _OPENERS
         ]
-    parts = [None if score is None else round(score, 4) for score in (dependency, constituency)]
-    scores = zip(_KEYS[1:], [sum(filter(None, parts)), *parts], strict=True)
-    lines = [f"# {key} = {score + 0.0:.4f}" for key, score in scores if score is not None]
-    return [*comments, f"# rank = {rank}", *lines]
+    dependency_score, constituency_score = map(_rounded, (dependency_score, constituency_score))
+    return replace(
+        sentence,
+        comments=comments,
+        alternatives=[],
+        rank=rank,
+        score=_rounded((dependency_score or 0) + (constituency_score or 0)),
+        dependency_score=dependency_score,
+        constituency_score=constituency_score,
+    )
 
 
 def heading(sentence: Sentence) -> list[str]:
@@ -35,14 +45,20 @@ def heading(sentence: Sentence) -> list[str]:
     return [f"# rank = {sentence.rank}", f"# score = {sentence.score or 0:.4f}"]
 
 
-def _unranked(sentence: Sentence) -> Sentence:
-    comments, suffix = list(sentence.comments), re.compile(rf"-rank{sentence.rank}$")
-    for key in _KEYS:  # the last of each, since a user may have a `score` too
-        places = [place for place, comment in enumerate(comments) if comment_key(comment) == key]
-        if places:
-            del comments[places[-1]]
-    comments = [suffix.sub("", c) if comment_key(c) == "sent_id" else c for c in comments]
-    return replace(sentence, comments=comments, alternatives=[sentence])
+def _unranked(first: Sentence) -> Sentence:
+    """The reverse of `alternative`: the sentence whose first alternative this is."""
+    suffix = f"-rank{first.rank}"
+    return replace(
+        first,
+        comments=[
+            x.removesuffix(suffix) if comment_key(x) == "sent_id" else x for x in first.comments
+        ],
+        alternatives=[first],
+        rank=None,
+        score=None,
+        dependency_score=None,
+        constituency_score=None,
+    )
 
 
 def repeats(sentence: Sentence, previous: Sentence) -> bool:
@@ -72,7 +88,7 @@ def first_parses(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
 
 
 def gathered(sentences: Iterable[Sentence]) -> list[Sentence]:
-    """The reverse of `repeated`: one sentence for each run of repeats, parsed as the first is."""
+    """The reverse of `repeated`: one sentence for each run of repeats, with the first's trees."""
     found: list[Sentence] = []
     for sentence in sentences:
         if sentence.rank is None:

@@ -3,35 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import isfinite
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from arcspan.document.columns import Columns
 from arcspan.document.tree import Brackets, Tree
 from arcspan.document.words import Token, Word
-
-
-@dataclass(slots=True)
-class Columns:
-    """CoNLL-U's columns after ID, one list each, with None for `_`."""
-
-    form: list[str]
-    lemma: list[str | None]
-    upos: list[str | None]
-    xpos: list[str | None]
-    feats: list[str | None]
-    head: list[int | None]
-    deprel: list[str | None]
-    deps: list[str | None]
-    misc: list[str | None]
-
-    @classmethod
-    def of(cls, forms: Sequence[str], misc: list[str | None] | None = None) -> Columns:
-        """Columns with nothing but the forms, and MISC if it is given."""
-        blank: list[Any] = [None] * len(forms)
-        new = blank.copy
-        return cls(list(forms), new(), new(), new(), new(), new(), new(), new(), misc or blank)
 
 
 class Multiword(NamedTuple):
@@ -51,6 +29,13 @@ class EmptyNode(NamedTuple):
     row: str
 
 
+class FieldComment(NamedTuple):
+    """A comment line that set a field of its sentence, and how many `comments` stood below it."""
+
+    line: str
+    below: int
+
+
 def comment_key(comment: str) -> str:
     """The key of `# key = value`, or the whole of a bare remark."""
     return comment[1:].partition("=")[0].strip()
@@ -66,8 +51,13 @@ class Sentence:
 
     `comments` holds whole lines, with their `#`. `offsets[i]` is where the token that holds word i
     starts in the document's text. `line` is where the sentence starts in the file it came from.
-    `alternatives` holds its best parses, if several were asked for; their comments rank them.
     A `verbatim` sentence came from CoNLL-U, so writers leave its id and its spelling alone.
+    A `pieced` one was so long that its trees were joined from pieces.
+
+    `alternatives` holds the best parses, if several were asked for. Only they have a `rank`, from
+    1, and a `score`: the sum of the log probabilities of their two trees.
+
+    Files hold `pieced`, the rank and the scores as comments, which are not among `comments`.
     """
 
     columns: Columns
@@ -80,6 +70,12 @@ class Sentence:
     line: int | None = field(default=None, compare=False)
     alternatives: list[Sentence] = field(default_factory=list)
     verbatim: bool = field(default=False, compare=False)
+    pieced: bool = False
+    rank: int | None = None
+    score: float | None = None
+    dependency_score: float | None = None
+    constituency_score: float | None = None
+    field_comments: tuple[FieldComment, ...] = field(default=(), compare=False)
 
     def __len__(self) -> int:
         return len(self.columns.form)
@@ -93,10 +89,9 @@ class Sentence:
 
     def starts(self, unit: str) -> bool:
         """Whether a `newdoc` or `newpar` comment, with or without an id, opens this sentence."""
-        return any(
-            unit in comment and comment_key(comment) in (unit, f"{unit} id")
-            for comment in self.comments
-        )
+        if unit not in "".join(self.comments):  # as in most sentences, and quick to test
+            return False
+        return any(comment_key(comment) in (unit, f"{unit} id") for comment in self.comments)
 
     @property
     def id(self) -> str | None:
@@ -106,43 +101,6 @@ class Sentence:
     def text(self) -> str:
         """The `# text` comment, or else the tokens spaced as MISC says."""
         return self.comment("text") or self.spell(0, len(self))
-
-    @property
-    def pieced(self) -> bool:
-        """Whether the sentence was so long that its trees were joined from pieces."""
-        return self.comment("pieced") == "yes"
-
-    def _ranking(self, key: str) -> float | None:
-        """A number from an alternative's comments. A `rank` or `score` alone is the user's own."""
-        if "_score" not in "".join(self.comments):
-            return None
-        values = {comment_key(comment): comment.partition("=")[2] for comment in self.comments}
-        if values.keys().isdisjoint(("dependency_score", "constituency_score")):
-            return None
-        try:
-            rank, number = int(values["rank"]), float(values[key])
-        except (KeyError, ValueError):
-            return None
-        return number if 0 < rank < 10**9 and isfinite(number) else None
-
-    @property
-    def rank(self) -> int | None:
-        """An alternative's place among those of its sentence, from 1."""
-        rank = self._ranking("rank")
-        return None if rank is None else int(rank)
-
-    @property
-    def score(self) -> float | None:
-        """An alternative's log probability: the sum of those of its trees."""
-        return self._ranking("score")
-
-    @property
-    def dependency_score(self) -> float | None:
-        return self._ranking("dependency_score")
-
-    @property
-    def constituency_score(self) -> float | None:
-        return self._ranking("constituency_score")
 
     @property
     def words(self) -> list[Word]:

@@ -96,7 +96,7 @@ class Tree:
 
     @property
     def index(self) -> int:
-        """The node's name in `Brackets.walk`. Unlike `==`, it tells like nodes of a tree apart."""
+        """The node's number in `Brackets.walk`, which differs even between equal nodes."""
         return self._node
 
     @property

@@ -2,29 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any
+
+from arcspan.document.columns import COLUMN_NAMES
 
 if TYPE_CHECKING:
     from arcspan.document.sentence import Sentence
-
-T = TypeVar("T")
-
-
-class _Column(Generic[T]):
-    """An attribute of a word that reads and writes one of its sentence's columns."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    @overload
-    def __get__(self, word: None, owner: type) -> _Column[T]: ...
-    @overload
-    def __get__(self, word: Word, owner: type) -> T: ...
-    def __get__(self, word: Word | None, owner: type) -> _Column[T] | T:
-        return self if word is None else getattr(word.sentence.columns, self._name)[word.index]
-
-    def __set__(self, word: Word, value: T) -> None:
-        getattr(word.sentence.columns, self._name)[word.index] = value
 
 
 class _View:
@@ -52,14 +35,15 @@ class Word(_View):
 
     __slots__ = ()
 
-    lemma = _Column[str | None]("lemma")
-    upos = _Column[str | None]("upos")
-    xpos = _Column[str | None]("xpos")
-    feats = _Column[str | None]("feats")
-    head = _Column[int | None]("head")
-    deprel = _Column[str | None]("deprel")
-    deps = _Column[str | None]("deps")
-    misc = _Column[str | None]("misc")
+    # For type checkers. The attributes themselves are made below, one for each of the `Columns`.
+    lemma: str | None
+    upos: str | None
+    xpos: str | None
+    feats: str | None
+    head: int | None
+    deprel: str | None
+    deps: str | None
+    misc: str | None
 
     @property
     def id(self) -> int:
@@ -123,11 +107,27 @@ class Word(_View):
         while pending:
             index = pending.pop()
             found.add(index)
-            pending += below.pop(index + 1, [])  # popping ends the walk on a cycle too
+            pending += below.pop(index + 1, [])  # popping visits each word once, even in a cycle
         return [Word(self.sentence, index) for index in sorted(found)]
 
     def __repr__(self) -> str:
         return f"Word({self.id}, {self.text!r}, {self.upos}, head={self.head}, {self.deprel})"
+
+
+def _column_attribute(name: str) -> property:
+    """An attribute of a word that reads and writes one of its sentence's columns."""
+
+    def read(word: Word) -> Any:
+        return getattr(word.sentence.columns, name)[word.index]
+
+    def write(word: Word, value: Any) -> None:
+        getattr(word.sentence.columns, name)[word.index] = value
+
+    return property(read, write)
+
+
+for _name in COLUMN_NAMES:
+    setattr(Word, _name, _column_attribute(_name))
 
 
 class Token(_View):

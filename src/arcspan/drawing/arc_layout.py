@@ -1,8 +1,8 @@
 """Where the words and arcs of a diagram go, so that no label touches a line or another label.
 
-An arc rises from a port above one word, runs along its level, and comes down to a port above the
-other. Arcs that pass over the same gap have different levels. A label stands on its arc, in a
-stretch that no taller arc rises through, and the words move apart until the label fits there.
+An arc rises from a port (its point of attachment) above one word, runs along its level, and comes
+down to a port above the other. Arcs that pass over the same gap have different levels. A label
+stands on a stretch of its arc that no taller arc crosses, and the words move apart until it fits.
 """
 
 from __future__ import annotations

@@ -15,7 +15,7 @@ INK, GREY, HIGHLIGHT = "#1a1a1a", "#595959", "#ffe58a"
 
 
 class Pen(NamedTuple):
-    """How a thing is drawn. No meaning rests on colour alone: a difference is also bold."""
+    """The style of a line or a text. A difference is bold too, so it does not rely on colour."""
 
     colour: str = INK
     bold: bool = False
@@ -27,7 +27,7 @@ WRONG, GOLD = Pen("#c62814", bold=True), Pen("#0b5cad", bold=True)
 
 
 class Figure(NamedTuple):
-    """SVG elements, with the size of the box that they stay in."""
+    """SVG elements, with the size of their bounding box."""
 
     width: int
     height: int
@@ -41,7 +41,7 @@ class Figure(NamedTuple):
 
 
 def svg_opening(width: int, height: int, description: str) -> str:
-    """The start of a picture. Its white ground keeps it readable on a dark page."""
+    """The opening tag and a white background, which keeps the picture readable on a dark page."""
     size = f'width="{width}" height="{height}"'
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {height}" '
@@ -81,12 +81,12 @@ class Canvas:
         return _number(MARGIN + (self._width - x if self._mirrored else x))
 
     def point(self, x: float, y: float) -> str:
-        """A point as a path spells it."""
+        """A point's coordinates, as they are written in a path."""
         return f"{self._x(x)} {_number(MARGIN + y)}"
 
     @contextmanager
     def group(self, tip: Iterable[str | None], **data: object) -> Iterator[None]:
-        """Group what is drawn under a tool tip's lines, with `data-` attributes."""
+        """Put what the block draws in a group, with a tool tip and `data-` attributes."""
         attributes = "".join(
             f' data-{name}="{escape(str(value))}"'
             for name, value in data.items()
@@ -108,7 +108,7 @@ class Canvas:
         )
 
     def patch(self, x: float, top: float, width: float, height: float, colour: str) -> None:
-        """A coloured ground, centred on x, with an outline that survives printing in black."""
+        """A coloured background, centred on x. Its outline still shows in black and white."""
         left = self._x(x + width / 2 if self._mirrored else x - width / 2)
         self._parts.append(
             f'<rect x="{left}" y="{_number(MARGIN + top)}" width="{_number(width)}" '

@@ -1,4 +1,4 @@
-"""Text as a terminal shows it: in cells, with nothing that the terminal would obey."""
+"""Text for a terminal: its width in cells, and the escaping of control characters."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def neutralise(text: str) -> str:
-    """Spell out, as Python would, the characters that move the cursor or reorder the line."""
+    """Replace characters that move the cursor or reorder the line by their Python escapes."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def width(text: str) -> int:
-    """The cells that neutralised text takes: two for a wide character, none for a mark."""
+    """The cells that neutralised text takes: 2 for a wide character, 0 for a combining mark."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len

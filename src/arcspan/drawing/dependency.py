@@ -8,14 +8,12 @@ from typing import NamedTuple
 from arcspan.document import Sentence, Word
 from arcspan.drawing.arc_layout import Arc, lay_out
 from arcspan.drawing.canvas import FAINT, GOLD, HIGHLIGHT, TAG_SIZE, WORD_SIZE, Canvas, Figure
-from arcspan.drawing.differences import Marks
 from arcspan.drawing.lettering import is_right_to_left, text_width
-from arcspan.drawing.notes import (
+from arcspan.drawing.marks import (
     THRESHOLD,
+    Marks,
     arc_confidence,
-    choose_pen,
     confidence_line,
-    mark_names,
     relation_line,
     word_tip,
 )
@@ -35,7 +33,10 @@ def dependency_figure(
     highlight: Collection[int] = (),
     threshold: float = THRESHOLD,
 ) -> Figure:
-    """The arcs above the words, and below them whatever differs in a `gold` with the same words."""
+    """Draw the arcs above the words, and below them the arcs and tags in which `gold` differs.
+
+    `gold` must have the same words.
+    """
     sentence, marks = shown
     words = sentence.words
     gold_tags = {i: _tag(Word(gold.sentence, i)) for i in gold.marks.tags} if gold else {}
@@ -54,21 +55,21 @@ def dependency_figure(
         widths[start:end] = [max(width, share) for width in widths[start:end]]
     centres, width = lay_out(widths, [above, below])
 
-    top = _depth(above)
+    top = _height(above)
     tag_rows = any(map(_tag, words)) + bool(gold_tags)
     tokens_top = top + WORD_ROW + TAG_ROW * tag_rows
     bottom = tokens_top + TOKEN_ROW * bool(sentence.multiwords)
-    canvas = Canvas(width, bottom + _depth(below), is_right_to_left(sentence.columns.form))
+    canvas = Canvas(width, bottom + _height(below), is_right_to_left(sentence.columns.form))
     for word, x, column in zip(words, centres, widths, strict=True):
-        index, lit = word.index, word.id in highlight
+        index, highlighted = word.index, word.id in highlight
         tip = [*word_tip(word), marks.words.get(index) or marks.tags.get(index)]
-        names = mark_names(marks, index in marks.words or index in marks.tags, highlighted=lit)
+        names = marks.names(index in marks.words or index in marks.tags, highlighted=highlighted)
         with canvas.group(tip, word=word.id, mark=names):
-            if lit:
+            if highlighted:
                 canvas.patch(x, top + 2, column + 6, WORD_ROW - 4, HIGHLIGHT)
-            canvas.text(x, top + 18, word.text, WORD_SIZE, choose_pen(marks, index in marks.words))
+            canvas.text(x, top + 18, word.text, WORD_SIZE, marks.pen(index in marks.words))
             baseline = top + WORD_ROW + TAG_SIZE
-            pen = choose_pen(marks, index in marks.tags, FAINT)
+            pen = marks.pen(index in marks.tags, FAINT)
             canvas.text(x, baseline, _tag(word), TAG_SIZE, pen)
             canvas.text(x, baseline + TAG_ROW, gold_tags.get(index, ""), TAG_SIZE, GOLD)
     for start, end, form, *_ in sentence.multiwords:
@@ -88,7 +89,7 @@ def _tag(word: Word) -> str:
 
 
 def _arcs(words: Iterable[Word], marks: Marks) -> list[Arc]:
-    """The arcs into those words that have a head, other than themselves, in the sentence."""
+    """The arcs into these words. A head that is missing, out of range or a self-loop gives none."""
     return [
         Arc(
             word.index,
@@ -100,7 +101,7 @@ def _arcs(words: Iterable[Word], marks: Marks) -> list[Arc]:
     ]
 
 
-def _depth(arcs: Sequence[Arc]) -> int:
+def _height(arcs: Sequence[Arc]) -> int:
     return max((arc.level * LEVEL + TAG_SIZE + 4 for arc in arcs), default=0)
 
 
@@ -118,9 +119,9 @@ def _draw_arcs(
     point = canvas.point
     for arc in arcs:
         word = Word(sentence, arc.dependent)
-        confidence, note = arc_confidence(word), marks.arcs.get(word.index)
+        confidence, difference = arc_confidence(word), marks.arcs.get(word.index)
         doubtful = confidence is not None and confidence < threshold
-        pen = choose_pen(marks, bool(note), doubtful=doubtful)
+        pen = marks.pen(bool(difference), doubtful=doubtful)
         end = centres[word.index] + arc.ports[word.index]
         y, neck = base + outward * arc.level * LEVEL, base + outward * ARROW
         if arc.head is None:
@@ -133,8 +134,13 @@ def _draw_arcs(
                 f"Q{point(start, y)} {point(start + turn, y)}L{point(end - turn, y)}"
                 f"Q{point(end, y)} {point(end, bend)}"
             )
-        tip = [f"{word.text} ({word.id})", relation_line(word), confidence_line(confidence), note]
-        names = mark_names(marks, bool(note), doubtful)
+        tip = [
+            f"{word.text} ({word.id})",
+            relation_line(word),
+            confidence_line(confidence),
+            difference,
+        ]
+        names = marks.names(bool(difference), doubtful)
         with canvas.group(tip, arc=word.id, head=word.head, mark=names):
             canvas.line(f"{path}L{point(end, neck)}", pen)
             canvas.arrowhead(end, base, neck, pen)

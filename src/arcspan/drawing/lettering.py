@@ -1,4 +1,4 @@
-"""Text as a picture shows it: safe inside XML, and with a width known without opening a font."""
+"""Text for SVG: escaping it, and estimating its width without opening a font."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from arcspan.drawing.cells import neutralise
 
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"  # the three have the same widths
 MOST_CHARACTERS = 200
-_SLACK = 1.06  # for a viewer that has none of the three
+_SLACK = 1.06  # a margin for viewers that have none of these fonts
 _BOLD = 1.1
 _NONCHARACTERS = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}
 _XML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}) | _NONCHARACTERS
@@ -48,7 +48,7 @@ _BLOCK_EMS = (
 
 
 def escape(text: str) -> str:
-    """Text for an element or an attribute. Characters that XML forbids are spelt out."""
+    """Text for an element or an attribute. Characters that XML forbids become Python escapes."""
     return neutralise(text).translate(_XML)
 
 
@@ -57,7 +57,7 @@ def shorten(text: str) -> str:
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
-    """A width that the shortened text stays within, in the units of the font's size."""
+    """An upper bound on the width of the shortened text, in the units of `size`."""
     return _text_ems(shorten(text)) * size * _SLACK * (_BOLD if bold else 1)
 
 
@@ -80,7 +80,7 @@ def _character_ems(character: str) -> float:
 
 
 def is_right_to_left(words: Iterable[str]) -> bool:
-    """Whether more letters are of scripts written from the right than of the others."""
+    """Whether right-to-left letters outnumber left-to-right ones."""
     text = "".join(words)
     if text.isascii():
         return False

@@ -1,4 +1,4 @@
-"""Many sentences in one file, written as they come."""
+"""An HTML or SVG file of many sentences, written as a stream."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ svg {{ display: block }}
 </style>
 </head>
 <body>
-<header><h1>{title}</h1><p>{key}</p></header>
+<header><h1>{title}</h1><p>{legend}</p></header>
 """
 
 
 class Entry(NamedTuple):
-    """One picture, of the sentence with this number in the input and any that go with it."""
+    """One picture. It shows sentence `number` of the input, and any sentences aligned with it."""
 
     number: int
     name: str | None
@@ -44,9 +44,9 @@ class Entry(NamedTuple):
     figures: Sequence[Figure]
 
 
-def html_page(entries: Iterable[Entry], title: str, key: str) -> Iterator[str]:
-    """A page that needs no script and no other file. `key` explains the marks."""
-    yield _HEAD.format(title=escape(title), key=escape(key), fonts=FONTS)
+def html_page(entries: Iterable[Entry], title: str, legend: str) -> Iterator[str]:
+    """A page that needs no script and no other file. `legend` explains the marks."""
+    yield _HEAD.format(title=escape(title), legend=escape(legend), fonts=FONTS)
     for number, name, text, figures in entries:
         label = f"{number}" if name in (None, str(number)) else f"{number} · {name}"
         yield (

@@ -8,8 +8,7 @@ from arcspan.document import Sentence, Tree, normalise
 from arcspan.drawing.canvas import GOLD, HIGHLIGHT, Figure, caption, stack
 from arcspan.drawing.constituency import constituency_figure
 from arcspan.drawing.dependency import Analysis, dependency_figure
-from arcspan.drawing.differences import Marks, compare
-from arcspan.drawing.notes import THRESHOLD
+from arcspan.drawing.marks import THRESHOLD, Marks, compare
 
 DEPENDENCY, CONSTITUENCY = "dependency", "constituency"
 NOTEBOOK_SENTENCES = 20
@@ -23,7 +22,7 @@ def dependency_svg(
     highlight: Iterable[int] = (),
     threshold: float = THRESHOLD,
 ) -> str:
-    """An arc diagram. `highlight` holds word ids; arcs less sure than `threshold` are dashed."""
+    """An arc diagram. `highlight` holds word ids; arcs below `threshold` are dashed."""
     ours, theirs = analyse([sentence], [] if gold is None else [gold])
     return stack(_dependencies(ours, theirs, set(highlight), threshold)).svg(sentence.text)
 
@@ -65,14 +64,14 @@ def notebook_html(sentences: Sequence[Sentence]) -> str:
 
 
 def _as_scored(tree: Tree) -> Tree:
-    """A whole tree without its traces and function tags; a part of one as it is."""
+    """Strip a whole tree of traces and function tags. A subtree is returned unchanged."""
     return tree if tree.index else normalise(tree.sentence).constituency or tree
 
 
 def analyse(
     system: Sequence[Sentence], gold: Sequence[Sentence], pairs: Mapping[int, int] | None = None
 ) -> tuple[list[Analysis], list[Analysis]]:
-    """The sentences of both sides, each with its differences. There may be no gold ones."""
+    """The sentences of both sides, each with its differences. `gold` may be empty."""
     ours, theirs = compare(system, gold, pairs) if gold else ([Marks() for _ in system], [])
     return list(map(Analysis, system, ours)), list(map(Analysis, gold, theirs))
 
@@ -83,14 +82,14 @@ def draw(
     only: str | None = None,
     threshold: float = THRESHOLD,
 ) -> list[Figure]:
-    """The figures of a stretch of text, with the gold's where they differ.
+    """The figures of one passage, followed by the gold ones where they differ.
 
     `only` names one kind of tree. A sentence with no tree at all is drawn as its words.
     """
     figures = []
-    parsed = [each for each in ours if _has_words_to_draw(each.sentence)]
+    parsed = [each for each in ours if _gets_arc_diagram(each.sentence)]
     if parsed and only != CONSTITUENCY:
-        comparable = [each for each in theirs if _has_words_to_draw(each.sentence)]
+        comparable = [each for each in theirs if _gets_arc_diagram(each.sentence)]
         figures += _dependencies(parsed, comparable, (), threshold)
     if only != DEPENDENCY and (trees := _constituents(ours, threshold)):
         figures += trees
@@ -100,7 +99,7 @@ def draw(
     return figures
 
 
-def _has_words_to_draw(sentence: Sentence) -> bool:
+def _gets_arc_diagram(sentence: Sentence) -> bool:
     return sentence.brackets is None or any(head is not None for head in sentence.columns.head)
 
 

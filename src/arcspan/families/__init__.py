@@ -1,1 +1,1 @@
-"""The model families. `contract` says what each one provides."""
+"""The model families, a folder each. `store/families.py` has the table that names them."""

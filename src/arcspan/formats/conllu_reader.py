@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from arcspan.document import (
     Brackets,
@@ -15,23 +16,25 @@ from arcspan.document import (
     Sentence,
     normalise,
 )
+from arcspan.document.columns import MISC_COLUMNS, Column, misc_value
+from arcspan.document.comments import read_comments
+from arcspan.document.errors import excerpt
 from arcspan.formats import limits
-from arcspan.formats.brackets import parse_tree
-from arcspan.formats.decoding import split_lines
+from arcspan.formats.cache import BoundedCache
+from arcspan.formats.encoding import split_lines
 from arcspan.formats.names import format_hint
-from arcspan.formats.values import Shared, excerpt
+from arcspan.formats.trees import parse_tree
 
-COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+HEADINGS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 TREE_KEY = "constituency"
 TREE_CONFIDENCE_KEY = "constituency_confidence"
 _NUMBER = "(0|[1-9][0-9]{0,8})"
 _HEAD = re.compile(_NUMBER)
 _RANGE = re.compile(f"{_NUMBER}-{_NUMBER}")
 _DECIMAL = re.compile(rf"{_NUMBER}\.{_NUMBER}")
-_CONFIDENCE = re.compile(r"(?:^|\|)Confidence=([^|]*)")
 _PLUS = (
     "this is CoNLL-U Plus, whose columns are not those of CoNLL-U; "
-    f"keep only these, in this order, and remove this line: {' '.join(COLUMNS)}"
+    f"keep only these, in this order, and remove this line: {' '.join(HEADINGS)}"
 )
 _IDS = tuple(map(str, range(1, 257)))
 
@@ -48,10 +51,11 @@ def _head(field: str) -> int | None:
     return None if field == "_" else int(field)
 
 
-_form = Shared(_filled).__getitem__
-_value = Shared(lambda field: None if field == "_" else _filled(field)).__getitem__
-_misc = Shared(lambda field: _value(field.rstrip(" ") or field)).__getitem__  # editors add spaces
-_number = Shared(_head).__getitem__
+_form = BoundedCache(_filled).__getitem__
+_value = BoundedCache(lambda field: None if field == "_" else _filled(field)).__getitem__
+# MISC is the last column, after which an editor may have left spaces.
+_misc = BoundedCache(lambda field: _value(field.rstrip(" ") or field)).__getitem__
+_number = BoundedCache(_head).__getitem__
 
 
 def scan_conllu(chunks: Iterable[str], source: str) -> Iterator[Sentence | DataError]:
@@ -64,8 +68,9 @@ def scan_conllu(chunks: Iterable[str], source: str) -> Iterator[Sentence | DataE
             if not size:
                 first = number
             if (
-                line.startswith("# global.columns")
-                and tuple(line.partition("=")[2].split()) != COLUMNS
+                line[0] == "#"  # the quickest test for a word's row
+                and line.startswith("# global.columns")
+                and tuple(line.partition("=")[2].split()) != HEADINGS
             ):
                 raise DataError(_PLUS, source, number)
             if size <= limit:
@@ -73,7 +78,7 @@ def scan_conllu(chunks: Iterable[str], source: str) -> Iterator[Sentence | DataE
                 size += len(line)
                 if size > limit:
                     cause = f"no blank line ends this sentence in the limit of {limit:,} characters"
-                    yield DataError(cause + format_hint(block[0], "conllu"), source, first)
+                    yield DataError(cause, source, first, format_hint(block[0], "conllu"))
                     block = []
         elif size:
             if block:
@@ -96,27 +101,29 @@ def _sentence_or_faults(
         faults = list(_row_faults(lines, count))
         if not faults:
             assert isinstance(error, DataError), "_row_faults explains every ValueError"
-            faults = [(count + error.line if error.line is not None else 0, error.cause)]
-        return [DataError(cause, source, first + index) for index, cause in faults]
-    sentence.comments, sentence.line = lines[:count], first
-    _read_extras(sentence)
+            faults = [error.at(None, 0 if error.line is None else count + error.line)]
+        return [fault.at(source, first + (fault.line or 0)) for fault in faults]
+    sentence.line = first
+    read_comments(sentence, lines[:count])
+    _read_tree_and_confidences(sentence)
     return [sentence]
 
 
 def _build(rows: list[list[str]]) -> Sentence:
-    """Raises ValueError for any bad field; `_row_faults` then takes the time to say which."""
+    """For speed, a bad field raises a bare ValueError. `_row_faults` then finds which it is."""
     if not rows:
         raise DataError("these comments are followed by a blank line, not by words")
     multiwords: list[Multiword] = []
     empty_nodes: list[EmptyNode] = []
     fields = list(zip(*rows, strict=True))
-    if len(fields) != len(COLUMNS):
+    if len(fields) != len(HEADINGS):
         raise ValueError(len(fields))
     if fields[0] != _IDS[: len(rows)]:
         fields = list(zip(*_word_rows(rows, multiwords, empty_nodes), strict=True))
     _, form, lemma, upos, xpos, feats, head, deprel, deps, misc = fields
     if all(map(str.isdigit, deps)):  # CoNLL-X has projective heads and relations in these two
         deps = misc = ("_",) * len(form)
+    miscs = list(map(_misc, misc))
     columns = Columns(
         list(map(_form, form)),
         list(map(_value, lemma)),
@@ -126,7 +133,8 @@ def _build(rows: list[list[str]]) -> Sentence:
         list(map(_number, head)),
         list(map(_value, deprel)),
         list(map(_value, deps)),
-        list(map(_misc, misc)),
+        miscs,
+        *[_misc_column(miscs, column) for column in MISC_COLUMNS],
     )
     if "_" in form:
         columns.lemma = [
@@ -136,10 +144,16 @@ def _build(rows: list[list[str]]) -> Sentence:
     return Sentence(columns, [], multiwords, empty_nodes, verbatim=True)
 
 
+def _misc_column(miscs: list[str | None], column: Column) -> list[Any]:
+    """The values that MISC holds of a column. A sentence that states none lacks the column."""
+    values = [misc_value(misc, column.misc_key) for misc in miscs]
+    return [value or column.implied for value in values] if any(values) else values
+
+
 def _word_rows(
     rows: list[list[str]], multiwords: list[Multiword], empty_nodes: list[EmptyNode]
 ) -> list[list[str]]:
-    """Set multiword tokens and empty nodes aside. A fault's line is the index of its row."""
+    """The rows of words; the others go into the two lists. A fault's line is its row's index."""
     words: list[list[str]] = []
     range_row = 0
     for index, row in enumerate(rows):
@@ -169,32 +183,36 @@ def _word_rows(
     return words
 
 
-def _row_faults(lines: list[str], comments: int) -> Iterator[tuple[int, str]]:
+def _row_faults(lines: list[str], comments: int) -> Iterator[DataError]:
+    """The faults of a sentence's rows. A fault's line is its index in `lines`."""
     for index, line in enumerate(lines[comments:], comments):
         row = line.split("\t")
         if line[0] == "#":
             if index and lines[index - 1][0] != "#":
-                yield index, "a comment stands among the words; is a blank line missing above?"
-        elif len(row) != len(COLUMNS):
-            hint = format_hint(line, "conllu")
-            if not hint and len(row) == 1:
-                if len(line.split()) >= len(COLUMNS) and line[0].isdigit():
-                    hint = "; columns must be separated by tabs, not spaces"
+                cause = "a comment stands among the words; is a blank line missing above?"
+                yield DataError(cause, line=index)
+        elif len(row) != len(HEADINGS):
+            cause = f"expected 10 tab-separated columns, found {len(row)}"
+            remedy = format_hint(line, "conllu")
+            if not remedy and len(row) == 1:
+                if len(line.split()) >= len(HEADINGS) and line[0].isdigit():
+                    cause += "; columns must be separated by tabs, not spaces"
                 elif not line[0].isdigit():
-                    hint = "; if this is plain text, use --from text"
+                    remedy = "; if this is plain text, use --from text"
             elif not row[-1].strip():
-                hint = "; the line ends in a tab"
-            yield index, f"expected 10 tab-separated columns, found {len(row)}{hint}"
+                cause, remedy = cause + "; the line ends in a tab", ""
+            yield DataError(cause, None, index, remedy)
             if len(row) == 1:
                 return
         elif "" in row:
-            yield index, f"the {COLUMNS[row.index('')]} column is empty; a missing value is _"
+            cause = f"the {HEADINGS[row.index('')]} column is empty; a missing value is _"
+            yield DataError(cause, line=index)
         elif row[6] != "_" and not _HEAD.fullmatch(row[6]):
-            yield index, f"HEAD is {excerpt(row[6])}, not a word's number, 0 or _"
+            yield DataError(f"HEAD is {excerpt(row[6])}, not a word's number, 0 or _", line=index)
 
 
 def comment_tree(text: str, length: int) -> tuple[Brackets, list[str]]:
-    """The tree of a `# constituency` comment and its leaves, without traces if it has too many."""
+    """The tree of a `# constituency` comment and its leaves, normalised unless it has `length`."""
     brackets, leaves = parse_tree(text)
     if len(leaves) != length:
         normal = normalise(Sentence(Columns.of(leaves), brackets=brackets))
@@ -222,11 +240,10 @@ def probabilities(fields: Iterable[str]) -> list[float] | None:
     return numbers if all(0 <= number <= 1 for number in numbers) else None
 
 
-def _read_extras(sentence: Sentence) -> None:
+def _read_tree_and_confidences(sentence: Sentence) -> None:
     miscs = sentence.columns.misc
     if "Confidence=" in (miscs[0] or ""):
-        matches = (_CONFIDENCE.search(misc or "") for misc in miscs)
-        sentence.confidences = probabilities(match[1] if match else "" for match in matches)
+        sentence.confidences = probabilities(misc_value(x, "Confidence") or "" for x in miscs)
     sentence.brackets = brackets = stated_brackets(sentence)
     if brackets is not None and (stated := sentence.comment(TREE_CONFIDENCE_KEY)):
         numbers = probabilities(stated.split())

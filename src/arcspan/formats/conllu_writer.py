@@ -6,26 +6,29 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, repeat
 
 from arcspan.document import Columns, Document, Sentence, normalise
+from arcspan.document.columns import MISC_COLUMNS, Column, misc_value, with_misc_value
+from arcspan.document.comments import comment_lines
 from arcspan.document.normalise import NOT_WORDS
 from arcspan.document.ranking import repeated
 from arcspan.document.sentence import comment_key
 from arcspan.formats.conllu_reader import TREE_CONFIDENCE_KEY, TREE_KEY, stated_brackets
 from arcspan.formats.identifiers import own_id
-from arcspan.formats.output import Options, one_field, sentences_to_write, valid_in_conllu
+from arcspan.formats.options import WriteOptions
+from arcspan.formats.safe_text import one_field, valid_in_conllu
 
 logger = logging.getLogger("arcspan")
 _LINE_END = re.compile(r"[\r\n]")
 
 
-def write_conllu(documents: Iterable[Document], options: Options) -> Iterator[str]:
+def write_conllu(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     skipped = 0
     for document in documents:
         blocks = [
             format_sentence(sentence, options, document.start_char)
-            for sentence in repeated(sentences_to_write(document, "conllu"))
+            for sentence in repeated(document.sentences)
         ]
         skipped += blocks.count("")
         yield "".join(blocks)
@@ -33,7 +36,7 @@ def write_conllu(documents: Iterable[Document], options: Options) -> Iterator[st
         logger.warning("Left out %d sentence(s) without words, which CoNLL-U cannot hold.", skipped)
 
 
-def format_sentence(sentence: Sentence, options: Options, start_char: int = 0) -> str:
+def format_sentence(sentence: Sentence, options: WriteOptions, start_char: int = 0) -> str:
     """A sentence's lines with the blank line after them; "" if it has no words.
 
     Only a sentence that was found in raw text is respelt to suit the validator.
@@ -42,10 +45,10 @@ def format_sentence(sentence: Sentence, options: Options, start_char: int = 0) -
     return valid_in_conllu(block) if own_id(sentence) else block
 
 
-def _block(sentence: Sentence, options: Options, start_char: int) -> str:
-    comments = sentence.comments
+def _block(sentence: Sentence, options: WriteOptions, start_char: int) -> str:
+    comments = comment_lines(sentence)
     if sentence.brackets != stated_brackets(sentence):
-        sentence = without_traces(sentence)
+        sentence = normalise_for_rows(sentence)
         tree = sentence.constituency
         comments = _with_comment(comments, TREE_CONFIDENCE_KEY, None)
         comments = _with_comment(comments, TREE_KEY, None if tree is None else str(tree))
@@ -57,7 +60,7 @@ def _block(sentence: Sentence, options: Options, start_char: int) -> str:
     return "\n".join([*map(_comment_line, comments), *_rows(sentence, options, start_char), "\n"])
 
 
-def without_traces(sentence: Sentence) -> Sentence:
+def normalise_for_rows(sentence: Sentence) -> Sentence:
     """Normalise a sentence's tree, unless that would take words out of a dependency tree."""
     if sentence.brackets is None or NOT_WORDS.isdisjoint(sentence.brackets.tags):
         return normalise(sentence)
@@ -88,16 +91,11 @@ def _comment_line(comment: str) -> str:
     return _LINE_END.sub(" ", comment) if "\n" in comment or "\r" in comment else comment
 
 
-def _with_key(misc: str | None, key: str, value: str | None) -> str | None:
-    """Put `key=value` where the key stood in a MISC field, or last; None removes it."""
-    if not misc:
-        return None if value is None else f"{key}={value}"
-    items = misc.split("|")
-    stale = [index for index, item in enumerate(items) if item.startswith(key + "=")]
-    items = [item for item in items if not item.startswith(key + "=")]
-    if value is not None:
-        items.insert(stale[0] if stale else len(items), f"{key}={value}")
-    return "|".join(items) or None
+def _with_column(misc: str | None, column: Column, value: str | None) -> str | None:
+    """A MISC field that states a word's value in the column. One that already does is unchanged."""
+    if (misc_value(misc, column.misc_key) or column.implied) == value:
+        return misc
+    return with_misc_value(misc, column.misc_key, None if value == column.implied else value)
 
 
 def _row(fields: Iterable[str | None]) -> str:
@@ -124,13 +122,15 @@ def _word_rows(columns: Columns, miscs: list[str | None]) -> list[str]:
     return [_row([str(id), *fields]) for id, *fields in zip(*table, strict=True)]
 
 
-def _rows(sentence: Sentence, options: Options, start_char: int) -> list[str]:
+def _rows(sentence: Sentence, options: WriteOptions, start_char: int) -> list[str]:
     columns = sentence.columns
     miscs = list(columns.misc)
+    for column in MISC_COLUMNS:
+        miscs = list(map(_with_column, miscs, repeat(column), getattr(columns, column.name)))
     token_miscs = {token.start: token.misc for token in sentence.multiwords}
     if options.confidence and sentence.confidences is not None:
         miscs = [
-            _with_key(misc, "Confidence", _probability(number))
+            with_misc_value(misc, "Confidence", _probability(number))
             for misc, number in zip(miscs, sentence.confidences, strict=True)
         ]
     if options.offsets and sentence.offsets:
@@ -138,9 +138,9 @@ def _rows(sentence: Sentence, options: Options, start_char: int) -> list[str]:
             offset = start_char + sentence.offsets[start]
             span = f"{offset}:{offset + len(form)}"
             if start in token_miscs:
-                token_miscs[start] = _with_key(token_miscs[start], "TokenRange", span)
+                token_miscs[start] = with_misc_value(token_miscs[start], "TokenRange", span)
             else:
-                miscs[start] = _with_key(miscs[start], "TokenRange", span)
+                miscs[start] = with_misc_value(miscs[start], "TokenRange", span)
     rows = [*_word_rows(columns, miscs), ""]  # the spare row takes empty nodes after the last word
     for token in sentence.multiwords:
         name = f"{token.start + 1}-{token.end}"

@@ -1,6 +1,6 @@
 """CSV and TSV as records, as spreadsheets save them.
 
-The header is the row that names the text's column. Finding it settles the delimiter too.
+The header is the row that names the text's column. The delimiter is the one that finds it.
 """
 
 from __future__ import annotations
@@ -15,20 +15,20 @@ from typing import NamedTuple
 from arcspan.document import DataError
 from arcspan.formats import limits
 from arcspan.formats.csv_writer import WORD_HEADER
-from arcspan.formats.decoding import whole_lines
+from arcspan.formats.encoding import whole_lines
 from arcspan.formats.names import format_hint
 from arcspan.formats.records import MissingField, Record, WordTable, field_named, find_text_field
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _NO_DELIMITER = "\x1f"  # a table of one column need not quote its commas
-_HEADER_LINES = 50  # the header is looked for in so many
+_HEADER_LINES = 50  # the header is looked for in this many lines
 _LONGEST_HEADER = 100_000  # characters
 
 Line = tuple[int, str]
 
 
 class _Header(NamedTuple):
-    line: int  # its last
+    line: int  # the last, if a cell holds a line break
     delimiter: str
     cells: list[str]
 
@@ -48,13 +48,13 @@ def _first_rows(lines: list[Line], delimiter: str) -> dict[int, list[str]]:
 
 
 def _is_title(above: list[list[str]], header: list[str]) -> bool:
-    """Whether rows may be passed over. One as wide as the header is more likely the real header."""
+    """Whether the rows above a header are a title. A row as wide may be the real header."""
     widest = max(map(_filled, above), default=0)
     return widest < _filled(header) or (widest == _filled(header) and not _filled(above[-1]))
 
 
 def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | None:
-    """None if all lines are blank. Errors carry no place."""
+    """The header among a file's first lines; None if all are blank. Errors carry no place."""
     wanted, found, doubtful = text_field.strip().casefold(), [], []
     tables = {}
     for delimiter in _DELIMITERS[format]:
@@ -66,7 +66,7 @@ def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | N
                 found.append(_Header(line, delimiter, cells))
             elif named:
                 doubtful.append(line)
-    if found:  # a title may be the column's name alone
+    if found:  # a row that holds only the column's name may be a title, so a wider one wins
         return min(found, key=lambda header: (_filled(header.cells) == 1, header.line))
     if not all(any(map(_filled, rows)) for rows in tables.values()):
         return None
@@ -81,13 +81,13 @@ def _find_header(lines: list[Line], format: str, text_field: str) -> _Header | N
     except MissingField as error:
         if not doubtful:
             raise
-        remedy = f"if line {min(doubtful)} is the header, remove the rows above it"
-        raise MissingField(f"{remedy}; as it is, {error.cause}") from None
+        advice = f"if line {min(doubtful)} is the header, remove the rows above it"
+        raise MissingField(f"{advice}; as it is, {error.problem}", remedy=error.remedy) from None
     raise DataError("cannot tell which row is the header; remove the rows above it")
 
 
 def _names(cells: list[str], text_field: str) -> list[str]:
-    """A name of its own for each column."""
+    """A distinct name for each column."""
     names = [
         cell.strip().replace("\n", " ") or f"column {number}"
         for number, cell in enumerate(cells, 1)
@@ -139,7 +139,10 @@ class _Rows:
             csv.field_size_limit(limit)
 
     def _swallows_rows(self, cells: list[str], taken: list[Line]) -> bool:
-        """Many programs write TSV without quoting, so there a quotation mark may be plain text."""
+        """Whether a quoted cell of TSV is really several rows, with quotation marks in their text.
+
+        Many programs write TSV without quoting.
+        """
         if self._delimiter != "\t" or not any("\n" in cell and "\t" in cell for cell in cells):
             return False
         widths = {line.count("\t") + 1 for _, line in taken if line}
@@ -172,7 +175,7 @@ def _records(lines: Iterator[Line], format: str, text_field: str) -> Iterator[Re
     padded = f"{header.delimiter} " in first[header.line - 1][1]
     count = 0
     for line, cells in _Rows(chain(first[header.line :], lines), header, padded):
-        if not _filled(cells) or (len(names) > 1 and cells == header.cells):  # files were joined
+        if not _filled(cells) or (len(names) > 1 and cells == header.cells):  # a repeated header
             continue
         count += 1
         if len(cells) < needed or _filled(cells[len(header.cells) :]):

@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterable, Iterator
 
 from arcspan.document import Document, Word
-from arcspan.document.document import WORD_COLUMNS
+from arcspan.document.columns import WORD_FIELDS
 from arcspan.document.ranking import repeated
 from arcspan.drawing.cells import neutralise
-from arcspan.formats.conllu_writer import without_traces
-from arcspan.formats.output import Options, one_line, sentences_to_write
+from arcspan.formats.conllu_writer import normalise_for_rows
+from arcspan.formats.options import WriteOptions
+from arcspan.formats.safe_text import one_line
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
-WORD_HEADER = ("doc_id", "sent_id", *WORD_COLUMNS)
+WORD_HEADER = ("doc_id", "sent_id", *WORD_FIELDS)
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
@@ -34,7 +35,7 @@ def row(fields: Iterable[object], format: str) -> str:
 
 
 def _values(word: Word, start_char: int) -> Iterable[object]:
-    values = {name: getattr(word, name) for name in WORD_COLUMNS}
+    values = {name: getattr(word, name) for name in WORD_FIELDS}
     if word.start_char is not None:
         values["start_char"] += start_char
         values["end_char"] += start_char
@@ -44,19 +45,19 @@ def _values(word: Word, start_char: int) -> Iterable[object]:
 
 
 def _rows(documents: Iterable[Document], format: str) -> Iterator[str]:
-    """Without the header, which a file has only once however many workers write it."""
+    """The rows without the header, which is written once even if several workers write rows."""
     for document in documents:
         yield "".join(
             row([document.id, id, *_values(word, document.start_char)], format)
-            for sentence in map(without_traces, repeated(sentences_to_write(document, format)))
+            for sentence in map(normalise_for_rows, repeated(document.sentences))
             for id in [sentence.id]
             for word in sentence.words
         )
 
 
-def write_csv(documents: Iterable[Document], options: Options) -> Iterator[str]:
+def write_csv(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     return _rows(documents, "csv")
 
 
-def write_tsv(documents: Iterable[Document], options: Options) -> Iterator[str]:
+def write_tsv(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     return _rows(documents, "tsv")

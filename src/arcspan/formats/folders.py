@@ -1,18 +1,19 @@
-"""Finding the files below a folder."""
+"""Choosing the files of a folder that hold data."""
 
 from __future__ import annotations
 
 import logging
 import os
 import re
-from collections.abc import Container
 from pathlib import Path
 
 from arcspan.document import DataError
-from arcspan.formats.decoding import read_text
-from arcspan.formats.names import FilePath, detect_format, extension
+from arcspan.formats.encoding import read_text
+from arcspan.formats.names import detect_format
 from arcspan.formats.reading import INPUT_FORMATS, read
 from arcspan.formats.records import MissingField, WordTable
+from arcspan.system.folders import walk
+from arcspan.system.paths import extension
 
 _GENERAL_FORMATS = ("csv", "tsv", "json")  # these hold all kinds of things besides text
 _MARKDOWN = (".md", ".markdown")
@@ -22,52 +23,9 @@ _NOTICE = re.compile(r"(?:licen[cs]e|copying|readme|notice|contributing)(?![a-z]
 logger = logging.getLogger("arcspan")
 
 
-def walk(
-    folder: FilePath,
-    *,
-    without: str | None = None,
-    follow: Container[str] = (),
-    hidden: bool = False,
-    warn: bool = True,
-) -> list[str]:
-    """The files below a folder in sorted order, without the subfolder `without`.
-
-    Names that start with a dot count only with `hidden`. Of links to folders, only those at the top
-    whose names are in `follow` are entered; `warn` names the others. A broken link and a subfolder
-    that cannot be listed are kept, so that reading reports the fault.
-    """
-    top, found = os.fspath(folder), list[str]()
-    skipped = without and os.path.realpath(without)
-
-    def unlisted(error: OSError) -> None:
-        if error.filename == top:
-            raise error
-        found.append(str(Path(error.filename)))
-
-    def shown(names: list[str]) -> list[str]:
-        return sorted(name for name in names if hidden or not name.startswith("."))
-
-    def enters(parent: str, name: str) -> bool:
-        path = Path(parent, name)
-        if os.path.realpath(path) == skipped:
-            return False
-        if path.is_symlink() and not (parent == top and name in follow):
-            if warn:
-                logger.warning(f"{path}: passed over this link to a folder; name it to include it.")
-            return False
-        return True
-
-    for parent, folders, names in os.walk(top, onerror=unlisted, followlinks=True):
-        folders[:] = [name for name in shown(folders) if enters(parent, name)]
-        for path in (str(Path(parent, name)) for name in shown(names)):
-            if os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113
-                found.append(path)
-    return sorted(found, key=lambda name: name.replace(os.sep, "\0"))
-
-
 def _lacks_text(name: str, text_field: str) -> bool:
     """Whether a table or a JSON file holds something else, such as an index or a list of labels."""
-    encoding = "latin-1" if text_field.isascii() else None  # it can decode any header's bytes
+    encoding = "latin-1" if text_field.isascii() else None  # any bytes are valid Latin-1
     try:
         if detect_format(name) == "json" and not _OBJECT.match(next(read_text(name, encoding), "")):
             return True

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from arcspan.document import DataError, Document, Sentence
-from arcspan.formats.output import valid_in_conllu
+from arcspan.formats.safe_text import valid_in_conllu
 
 Item = TypeVar("Item", Document, Document | DataError)
 
@@ -50,8 +50,8 @@ class UniqueIds:
     def __init__(self) -> None:
         self._taken = sqlite3.connect("", check_same_thread=False)
         self._taken.execute("CREATE TABLE taken (stem BLOB PRIMARY KEY, uses INT) WITHOUT ROWID")
-        self._old = self._new = ""  # the current stem, and what it becomes
-        self._offset = self._highest = 0  # of ids without a stem
+        self._old = self._new = ""  # the current document's stem, and its unique replacement
+        self._offset = self._highest = 0  # to renumber ids without a stem
 
     def close(self) -> None:
         self._taken.close()
@@ -67,7 +67,10 @@ class UniqueIds:
             stem = f"{stem}.{uses}"
 
     def _renamed(self, sentence: Sentence) -> Sentence:
-        """A stem that starts again at 1 gets a new name. Ids without a stem count on."""
+        """The sentence with an id that is unique in the output.
+
+        A stem is replaced if it starts again at 1. Ids without a stem are numbered through.
+        """
         if not (found := own_id(sentence)):
             return sentence
         stem, number = found
@@ -84,10 +87,11 @@ class UniqueIds:
     def apply(
         self, items: Iterable[Item], prefix: str = "", rivals: tuple[str, ...] = ()
     ) -> Iterator[Item]:
-        """Copies of the documents in which no id of arcspan's own repeats. Faults pass through.
+        """Copies of the documents in which no id that arcspan gives repeats. Faults pass through.
 
-        Raw text gets the stem that its sentences will have. That starts with `prefix`, such as
-        `posts-`, but with none of the `rivals`, such as `posts-2-`, which belong to other sources.
+        Raw text gets the `id_stem` for the sentences that will be found in it. The stem starts with
+        `prefix`, such as `posts-`. It avoids `rivals`, such as `posts-2-`, which are the prefixes
+        of other sources.
         """
         stem = ""
         for item in items:
@@ -108,6 +112,6 @@ class UniqueIds:
 def with_unique_ids(
     items: Iterable[Item], prefix: str = "", rivals: tuple[str, ...] = ()
 ) -> Iterator[Item]:
-    """`UniqueIds.apply`, for items that are alone in their output."""
+    """`UniqueIds.apply`, for an output that holds only these items."""
     with closing(UniqueIds()) as ids:
         yield from ids.apply(items, prefix, rivals)

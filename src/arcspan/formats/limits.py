@@ -1,7 +1,7 @@
-"""Sizes at which input is cut or refused. docs/formats.md lists them for users."""
+"""Sizes at which input is cut or refused. docs/reference/formats.md lists them for users."""
 
 PART_CHARACTERS = 100_000  # a longer document is read in parts
-DOCUMENT_COST = 100  # in characters, beyond its text, where documents are gathered up to a size
+DOCUMENT_COST = 100  # characters added to each document's length when a batch is filled
 SENTENCE_CHARACTERS = 10_000_000  # one CoNLL-U sentence, one tree, or one line that is a sentence
 RECORD_CHARACTERS = 100_000_000  # one line of JSON Lines
 TREE_DEPTH = 100_000

@@ -5,13 +5,17 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
-from pathlib import PurePath
 
 from arcspan.document import DataError, UsageError
+from arcspan.system.paths import (
+    FilePath,
+    extension,
+    is_standard,
+    refuse_url,
+    source_name,
+    uncompressed,
+)
 
-FilePath = str | os.PathLike[str]
-
-COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 EXTENSIONS = {
     ".conllu": "conllu",
     ".conll": "conllu",
@@ -50,47 +54,20 @@ _FOREIGN_KINDS = {
 }
 _FORCED = "--from text reads it as it is"
 _FOREIGN = {name: kind for names, kind in _FOREIGN_KINDS.items() for name in names.split()}
-_OTHER_KINDS = (  # an output with such a name must be of just that kind
+_OTHER_KINDS = (  # only a command that writes such a format may give an output its extension
     ".md .markdown .conllx .conllup .png .jpg .jpeg .gif .webp .eps .bin .vec .arpa .yaml .yml"
     " .toml .pkl .pickle .npy .npz .h5 .feather .arrow .orc .avro .db .sqlite .spacy"
 )
 _OTHERS = frozenset([*_FOREIGN, *_OTHER_KINDS.split()])
-_URL = re.compile(r"[a-z][a-z\d+.-]+://|(?:s3a?|gcs|gs|az|abfss?|hdfs|https?|ftp|file):/", re.I)
 _MARKUP = re.compile(r"\s*+<(?:(\?xml\s)|!doctype html|html[\s>])", re.I)
 _HEADER = r"(?:(?:#|\*x\*)[^\n]*+\n\s*+)*+"  # comments, or the Penn Treebank's notice
-_SIGNS = {
+_BEGINNINGS = {
     "conllu": re.compile(rf"# global\.columns *=|{_HEADER}1(?:-\d+)?(?:\t[^\t\n]++){{9}}(?:\n|\Z)"),
     "trees": re.compile(rf"{_HEADER}\(\s*+(?:[A-Z\d][A-Z\d-]*+\s*+)?\([A-Z\d][^\s()]*+\s"),
     "json": re.compile(r'(?:\[\s*+\{|\{ *+\n)\s*+"[^"\n]*+"\s*:'),
     "jsonl": re.compile(r'\{\s*+"[^"\n]*+"\s*:'),
 }
 _TITLES = {"conllu": "CoNLL-U", "trees": "bracketed trees", "json": "JSON", "jsonl": "JSON Lines"}
-
-
-def is_standard(path: FilePath) -> bool:
-    """Whether the path is "-", which stands for standard input or output."""
-    return os.fspath(path) == "-"
-
-
-def compression(path: FilePath) -> str | None:
-    """The compression that a file's name ends in: gz, bz2, xz or zst, in any letter case."""
-    suffix = PurePath(path).suffix[1:].lower()
-    return suffix if suffix in COMPRESSIONS else None
-
-
-def source_name(path: FilePath) -> str:
-    """What messages call an input."""
-    return "standard input" if is_standard(path) else os.fspath(path)
-
-
-def uncompressed(path: FilePath) -> PurePath:
-    """The path without an ending such as `.gz`."""
-    return PurePath(path).with_suffix("") if compression(path) else PurePath(path)
-
-
-def extension(path: FilePath) -> str:
-    """A file's extension in lower case, before any ending such as `.gz`."""
-    return uncompressed(path).suffix.lower()
 
 
 def detect_format(path: FilePath) -> str | None:
@@ -103,15 +80,6 @@ def document_id(path: FilePath) -> str | None:
     return None if is_standard(path) else uncompressed(path).stem
 
 
-def refuse_url(path: FilePath) -> None:
-    """`pathlib` drops one slash of `s3://`, so one is enough to mark a well-known scheme."""
-    if _URL.match(os.fspath(path)):
-        raise UsageError(
-            f"{os.fspath(path)} is a URL, and arcspan writes only local files; "
-            "name a local output, and upload it afterwards"
-        )
-
-
 def refuse_foreign(path: FilePath, forced: str = _FORCED) -> None:
     """Refuse an input whose name says markup, subtitles, an office format or an archive."""
     if kind := _FOREIGN.get(extension(path)):
@@ -120,8 +88,8 @@ def refuse_foreign(path: FilePath, forced: str = _FORCED) -> None:
 
 def refuse_markup(beginning: str, source: str, forced: str = _FORCED) -> None:
     """Refuse text that declares itself HTML or XML, as a page piped from `curl` does."""
-    if sign := _MARKUP.match(beginning):
-        raise DataError(f"is {_FOREIGN['.xml' if sign[1] else '.html']} ({forced})", source)
+    if match := _MARKUP.match(beginning):
+        raise DataError(f"is {_FOREIGN['.xml' if match[1] else '.html']} ({forced})", source)
 
 
 def output_kind(path: FilePath) -> str | None:
@@ -153,7 +121,7 @@ def check_output_name(path: FilePath, kinds: Collection[str], written: str = "")
 def apparent_format(beginning: str) -> str | None:
     """The structured format that text starting like this is plainly in, if any."""
     beginning = beginning.lstrip()
-    return next((name for name, sign in _SIGNS.items() if sign.match(beginning)), None)
+    return next((name for name, start in _BEGINNINGS.items() if start.match(beginning)), None)
 
 
 def format_hint(beginning: str, given: str) -> str:

@@ -1,7 +1,8 @@
 """Parquet: each row is a saved document, or a user's record with a text to parse.
 
-A file's columns must be known before its first row, and its records decide them. So documents are
-first spooled as chunks, each with columns of its own; that also lets a stopped run go on.
+A file's schema must be known before its first row is written, but it depends on all the records.
+So documents first go to a spool file in chunks, each with its own schema. A stopped run can also
+resume from its spool.
 """
 
 from __future__ import annotations
@@ -19,15 +20,22 @@ import pyarrow.parquet as pq
 
 from arcspan.document import DataError, Document
 from arcspan.formats import limits
-from arcspan.formats.decoding import Meter, read_blocks
-from arcspan.formats.fields import common_types, plain_type
-from arcspan.formats.names import FilePath, is_standard, source_name
-from arcspan.formats.records import Layout, Row, cost, find_text_field, record_documents
-from arcspan.formats.tables import retyped, row_document, table_of, types_in
+from arcspan.formats.arrow import (
+    common_types,
+    plain_type,
+    retyped,
+    row_document,
+    table_of,
+    types_in,
+)
+from arcspan.formats.encoding import Meter, read_blocks
+from arcspan.formats.options import ReadOptions
+from arcspan.formats.records import Row, cost, find_text_field, record_documents
+from arcspan.system.paths import FilePath, is_standard, source_name
 
 _MAGIC = b"PAR1"
 _BATCH_ROWS = 16  # few, because a row may be a book
-_GROUP_BYTES = 16 << 20  # of a row group, in memory
+_GROUP_BYTES = 16 << 20  # the size of a row group in memory
 _LENGTH_BYTES = 8
 
 
@@ -48,7 +56,7 @@ def _seekable(path: FilePath, meter: Meter) -> Iterator[IO[bytes]]:
 
 
 def _plain(batch: Any) -> Any:
-    """The batch with values that become plain Python data."""
+    """The batch, with each column cast to a type whose values are plain Python data."""
     for index, field in enumerate(batch.schema):
         column = batch.column(index)
         if isinstance(field.type, pa.FixedShapeTensorType):
@@ -65,7 +73,7 @@ def _plain(batch: Any) -> Any:
 
 
 def _values(batch: Any, step: int) -> Iterator[dict[str, Any] | DataError]:
-    """The rows, `step` at a time. One that Python cannot hold does not cost the others."""
+    """The rows, converted `step` at a time. A row that Python cannot hold gives a fault."""
     for start in range(0, len(batch), step):
         rows = batch.slice(start, step)
         try:
@@ -79,14 +87,14 @@ def _values(batch: Any, step: int) -> Iterator[dict[str, Any] | DataError]:
                 yield DataError(f"a value cannot be read: {error}")
 
 
-def _rows(path: FilePath, layout: Layout, meter: Meter) -> Iterator[Row | DataError]:
+def _rows(path: FilePath, options: ReadOptions, meter: Meter) -> Iterator[Row | DataError]:
     try:
         with _seekable(path, meter) as file:
             size = meter.bytes or os.fstat(file.fileno()).st_size
             reader = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
             names = reader.schema_arrow.names
             saved = "arcspan" in names
-            field = None if saved else find_text_field(names, layout.text_field, "table")
+            field = None if saved else find_text_field(names, options.text_field, "table")
             types = {
                 name: plain_type(kind)
                 for name, kind in types_in(reader.schema_arrow).items()
@@ -105,17 +113,19 @@ def _rows(path: FilePath, layout: Layout, meter: Meter) -> Iterator[Row | DataEr
         raise DataError(f"cannot be read as Parquet: {reason}", source_name(path)) from None
 
 
-def scan_parquet(path: FilePath, layout: Layout, meter: Meter) -> Iterator[Document | DataError]:
+def scan_parquet(
+    path: FilePath, options: ReadOptions, meter: Meter
+) -> Iterator[Document | DataError]:
     """Yield the documents of each row, or the fault found instead."""
     source = source_name(path)
-    for number, row in enumerate(_rows(path, layout, meter), 1):
+    for number, row in enumerate(_rows(path, options, meter), 1):
         try:
             if isinstance(row, DataError):
                 raise row
             if "arcspan" in row:
                 yield row_document(row, source)
             else:
-                yield from list(record_documents(row, number, source, layout))
+                yield from list(record_documents(row, number, source, options))
         except DataError as error:
             yield error.at(f"{source}, row {number}")
 
@@ -130,7 +140,7 @@ def holds_records(path: FilePath) -> bool:
 
 
 def chunk_of(documents: Sequence[Document]) -> bytes:
-    """What a spool holds of some documents."""
+    """Documents as one chunk of a spool: a length, and then an Arrow stream."""
     table, sink = table_of(documents), io.BytesIO()
     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from arcspan.document import Columns, Document, Sentence, normalise
 from arcspan.formats import limits
-from arcspan.formats.decoding import whole_lines
+from arcspan.formats.encoding import whole_lines
 from arcspan.formats.identifiers import id_stem, sentence_id
-from arcspan.formats.output import Options, one_line, sentences_to_write
-from arcspan.formats.parts import sentence_parts, text_parts
+from arcspan.formats.long_documents import sentence_parts, text_parts
+from arcspan.formats.options import WriteOptions
+from arcspan.formats.safe_text import one_line
 
 _SPACE = re.compile(r"\s")
 
@@ -61,7 +62,7 @@ def _text_without_traces(document: Document) -> str:
     return Document.from_sentences(sentences).text + gap
 
 
-def write_raw(documents: Iterable[Document], options: Options) -> Iterator[str]:
+def write_raw(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     """Each document's text, with a blank line between documents."""
     ending, rebuilt = "", False
     for document in documents:
@@ -75,19 +76,19 @@ def write_raw(documents: Iterable[Document], options: Options) -> Iterator[str]:
         yield "\n"
 
 
-def write_lines(documents: Iterable[Document], options: Options) -> Iterator[str]:
+def write_lines(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     for document in documents:
         if document.segmentation == "lines" and not document.sentences:
             lines = document.text.split("\n")
         else:
-            sentences = map(normalise, sentences_to_write(document, "lines"))
+            sentences = map(normalise, document.sentences)
             lines = [sentence.text for sentence in sentences]
         yield "".join(one_line(line) + "\n" for line in lines if line.strip())
 
 
-def write_tokens(documents: Iterable[Document], options: Options) -> Iterator[str]:
+def write_tokens(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     for document in documents:
-        sentences = map(normalise, sentences_to_write(document, "tokens"))
+        sentences = map(normalise, document.sentences)
         yield "".join(
             " ".join(_SPACE.sub("\xa0", form).strip() or "_" for form in sentence.columns.form)
             + "\n"

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from arcspan.document import Document
 from arcspan.document.ranking import repeated
 from arcspan.drawing import draw_sentence
-from arcspan.formats.output import Options, sentences_to_write
+from arcspan.formats.options import WriteOptions
 
 
-def write_pretty(documents: Iterable[Document], options: Options) -> Iterator[str]:
+def write_pretty(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     gap = ""
     for document in documents:
-        for sentence in repeated(sentences_to_write(document, "pretty")):
+        for sentence in repeated(document.sentences):
             yield gap + draw_sentence(sentence, options.width, confidence=options.confidence)
             gap = "\n\n"

@@ -1,7 +1,13 @@
-"""The one check of outputs: what arcspan refuses to replace unless it is told to overwrite."""
+"""The one check of outputs: what arcspan refuses to replace unless it is told to overwrite.
+
+Some of arcspan's outputs look like a user's own files. So that a rerun may replace them, a note in
+the user's cache records who wrote each. The note is named by a hash of the file's path, size and
+time of change, so a file that was edited or moved is protected like any other.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -13,23 +19,44 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from arcspan.document import DataError, UsageError
-from arcspan.formats import history
-from arcspan.formats.decoding import read_text
-from arcspan.formats.files import is_stream
-from arcspan.formats.names import (
-    FilePath,
-    apparent_format,
-    detect_format,
-    is_standard,
-    output_kind,
-    refuse_url,
-    source_name,
-)
+from arcspan.formats.encoding import read_text
+from arcspan.formats.names import apparent_format, detect_format, output_kind
+from arcspan.formats.reading import TEXT_FORMATS
+from arcspan.system.files import cache_folder, is_stream
+from arcspan.system.paths import FilePath, is_standard, refuse_url, source_name
 
+MOST_NOTES = 2000
 MODEL_MANIFEST = "model.json"
-_MODEL_EXTRAS = (MODEL_MANIFEST, "README.md", "learning-curves.svg")  # they have no checksum
-_TEXT_FORMATS = ("text", "lines", "tokens", "jsonl", "json", "csv", "tsv")
+_MODEL_EXTRAS = (MODEL_MANIFEST, "README.md", "learning-curves.svg")  # not in its checksums
 _SAVED_PARSE = re.compile(r'\s*\{\s*"arcspan"|doc_id[,\t]sent_id[,\t]')
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
+
+
+def _file_version(path: FilePath) -> str | None:
+    """A hash that changes whenever the file does; None if there is no file."""
+    with suppress(OSError, ValueError):
+        status = Path(path).stat()
+        return _digest((os.path.realpath(path), status.st_ino, status.st_size, status.st_mtime_ns))
+    return None
+
+
+def _read_note(path: FilePath) -> list[str]:
+    with suppress(OSError, RuntimeError):  # there may be no home folder
+        return (cache_folder() / "outputs" / str(_file_version(path))).read_text("ascii").split()
+    return []
+
+
+def _write_note(path: FilePath, *words: str) -> None:
+    with suppress(OSError, RuntimeError):
+        folder = cache_folder() / "outputs"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / str(_file_version(path))).write_text(" ".join(words), "ascii")
+        if len(notes := list(folder.iterdir())) > MOST_NOTES:
+            for note in sorted(notes, key=os.path.getmtime)[: MOST_NOTES // 2]:
+                note.unlink()
 
 
 def refusal(path: FilePath, cause: str) -> UsageError:
@@ -37,7 +64,7 @@ def refusal(path: FilePath, cause: str) -> UsageError:
 
 
 def identity(path: FilePath) -> tuple[int, int] | None:
-    """What all the names of a file share. For "-", that of a file redirected to standard input."""
+    """A file's device and inode; for "-", those of standard input. None if there is no file."""
     with suppress(OSError, ValueError, AttributeError):  # standard input may be closed or replaced
         status = os.fstat(sys.stdin.fileno()) if is_standard(path) else Path(path).stat()
         return status.st_dev, status.st_ino
@@ -45,7 +72,7 @@ def identity(path: FilePath) -> tuple[int, int] | None:
 
 
 def is_write_protected(path: FilePath) -> bool:
-    """Root may write to anything, so the mode counts too."""
+    """A file without its owner's write permission counts, though root could write to it."""
     named = Path(path)
     return named.exists() and not (named.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
 
@@ -78,7 +105,7 @@ def _holds_raw_text(path: FilePath) -> bool:
         from arcspan.formats.parquet import holds_records
 
         return holds_records(path)
-    if format not in _TEXT_FORMATS and (format or output_kind(path)):
+    if format not in TEXT_FORMATS and (format or output_kind(path)):
         return False
     try:
         beginning = next(read_text(path), "")
@@ -97,9 +124,9 @@ def _lies_in(path: FilePath, folders: Iterable[FilePath]) -> bool:
 
 
 def _without_redirection(named: Sequence[FilePath], files: Sequence[str]) -> list[str]:
-    """The files to read while writing to standard output, which would feed on itself.
+    """The files to read while writing to standard output, which must not be one of them.
 
-    The empty file that the shell makes for `> folder/new` is left out of its folder.
+    The empty file that the shell makes for `> folder/new` is left out. Any other is refused.
     """
     try:
         status = os.fstat(sys.stdout.fileno())
@@ -130,10 +157,12 @@ def guarded(
     `named` holds the inputs as the user named them, `files` what they stand for, and `others` what
     else is read, such as a model.
 
-    Besides what `check_replaceable` refuses, raw text is refused, and any file if `doubt` gives a
-    reason to think that it was meant as an input. Neither holds for an unedited output of the same
-    `writer`, or if the block `resaves` the documents that it read from the file. An output that was
-    made from the same inputs is not read when it lies in an input folder.
+    This refuses what `check_replaceable` refuses. It also refuses a file of raw text and, with a
+    `doubt` (the reason why the output may have been meant as an input), any existing file. Those
+    two refusals do not apply to an unedited output of the same `writer`, or when the block
+    `resaves` the file's own documents.
+
+    An earlier output of the same run that lies in an input folder is left out of the files.
     """
     refuse_url(path)
     if is_standard(path):
@@ -142,23 +171,23 @@ def guarded(
     if is_stream(path) or os.path.isdir(path):  # noqa: PTH112 (Path's can raise)
         yield list(files)
         return
-    run = history.digest((writer, list(map(os.path.realpath, named))))
-    before, is_input = history.version(path), False
-    if before:
-        earlier, own = history.recall(path), identity(path)
-        if run in earlier:
+    run = _digest((writer, list(map(os.path.realpath, named))))
+    version, is_input = _file_version(path), False
+    if version:
+        note, own = _read_note(path), identity(path)
+        if run in note:
             given = set(named)
             files = [file for file in files if file in given or identity(file) != own]
         is_input = own in map(identity, [*named, *files, *others])
         is_input |= _lies_in(path, others) and _is_model_part(path)
-    if before and not overwrite:
+    if version and not overwrite:
         check_replaceable(path, is_input=is_input)
-        if not resaves and history.digest(writer) not in earlier:
+        if not resaves and _digest(writer) not in note:
             if _holds_raw_text(path):
                 raise refusal(path, f"holds raw text, which would be lost{doubt or ''}")
             if doubt:
                 raise refusal(path, f"would be lost{doubt}")
     yield list(files)
-    written = history.version(path) not in (before, None) and not (is_input or resaves)
+    written = _file_version(path) not in (version, None) and not (is_input or resaves)
     if written and (doubt or _lies_in(path, named) or _holds_raw_text(path)):
-        history.remember(path, history.digest(writer), run)
+        _write_note(path, _digest(writer), run)

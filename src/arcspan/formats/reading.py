@@ -1,40 +1,99 @@
-"""Choosing a reader for a file."""
+"""Finding a file's format, and reading it as documents, sentences, records or lines.
+
+Each `read` function raises the first fault. A `scan` function yields the fault of a record, a
+sentence or a tree in its place, and goes on.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any, Literal
 
 from arcspan.document import DataError, Document, Sentence, UsageError
-from arcspan.extras import require
-from arcspan.formats import plain
+from arcspan.document.errors import strictly
+from arcspan.formats import limits, plain
 from arcspan.formats.conllu_reader import scan_conllu
-from arcspan.formats.decoding import Meter, check_encoding, read_text
+from arcspan.formats.encoding import Meter, check_encoding, read_text, whole_lines
+from arcspan.formats.long_documents import sentence_parts
 from arcspan.formats.names import (
-    FilePath,
     apparent_format,
     detect_format,
     document_id,
     format_hint,
     refuse_foreign,
     refuse_markup,
-    source_name,
 )
-from arcspan.formats.parts import sentence_parts
+from arcspan.formats.options import ReadOptions
 from arcspan.formats.records import (
     RECORD_FORMATS,
-    Layout,
     Record,
+    find_text_field,
     record_documents,
     text_field_fixed,
 )
 from arcspan.formats.trees import scan_trees
-from arcspan.formats.values import strictly
+from arcspan.system.extras import require
+from arcspan.system.paths import FilePath, source_name
 
 INPUT_FORMATS = ("text", "lines", "tokens", "conllu", "trees", *RECORD_FORMATS)
+TEXT_FORMATS = ("lines", "text", "tokens", "jsonl", "json", "csv", "tsv")  # of `read_texts`
 _PLAIN_READERS = {"text": plain.read_raw, "lines": plain.read_lines, "tokens": plain.read_tokens}
 _SENTENCE_SCANNERS = {"conllu": scan_conllu, "trees": scan_trees}
 _BEGINNING_CHARACTERS = 8192
+
+# What a caller expects of a file whose extension names no format. "any" is the format that its
+# content plainly has, or else text.
+Expected = Literal["text", "lines", "any", "treebank"]
+
+
+def check_input_options(format: str | None, encoding: str | None) -> None:
+    if format is not None and format not in INPUT_FORMATS:
+        raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
+    check_encoding(encoding)
+
+
+def _choose_format(named: str | None, beginning: str, expected: Expected) -> str:
+    """The format of a file that the user gave none for. `named` is that of its extension."""
+    if expected == "treebank" and named in (None, "text"):
+        by_character = {"(": "trees", "{": "jsonl"}.get(beginning.lstrip()[:1], "conllu")
+        return apparent_format(beginning) or named or by_character
+    if expected == "any":
+        return named or apparent_format(beginning) or "text"
+    return named or expected
+
+
+def _refuse_structured(beginning: str, source: str, expected: Expected, forced: str) -> None:
+    """Refuse a file that was taken for plain text, but begins as markup, a treebank or JSON."""
+    refuse_markup(beginning, source, forced)
+    if found := apparent_format(beginning):
+        hint = format_hint(beginning, "text")
+        if expected == "lines" and found not in TEXT_FORMATS:
+            hint = f"; this is a treebank, in the format {found}"
+        raise DataError(f"is not plain text{hint} ({forced})", source)
+
+
+def _open(
+    path: FilePath, format: str | None, encoding: str | None, meter: Meter, expected: Expected
+) -> tuple[str, Iterator[str]]:
+    """A file's format, checked against its beginning, and its text. Parquet has no text."""
+    source, name = source_name(path), format or detect_format(path)
+    name = name if name in INPUT_FORMATS else None
+    forced = f"--from {'lines' if expected == 'lines' else name or 'text'} reads it as it is"
+    if format is None:
+        refuse_foreign(path, forced)
+    if name == "parquet":
+        return name, iter(())
+    chunks, held = read_text(path, encoding, meter, escape=name == "jsonl"), ""
+    while len(held) < _BEGINNING_CHARACTERS and (chunk := next(chunks, None)) is not None:
+        held += chunk
+    beginning = held[:_BEGINNING_CHARACTERS]
+    name = format or _choose_format(name, beginning, expected)
+    if name in _SENTENCE_SCANNERS and (hint := format_hint(beginning, name)):
+        raise DataError(f"is not in the format {name}{hint}", source, 1)
+    if name in _PLAIN_READERS and format is None and expected != "treebank":
+        _refuse_structured(beginning, source, expected, forced)
+    return name, chain([held], chunks)
 
 
 def read(
@@ -51,23 +110,23 @@ def read(
     is not UTF-8 and has no byte-order mark. `text_field` names the field with a record's text.
     """
     check_input_options(format, encoding)
-    return read_file(path, format, encoding, document_id(path), text_field=text_field)
+    options = ReadOptions(text_field)
+    return strictly(scan_file(path, format, encoding, document_id(path), options, Meter()))
 
 
-def read_file(
-    path: FilePath,
-    format: str | None,
-    encoding: str | None,
-    id: str | None,
-    *,
-    guess: bool = False,
-    text_field: str = "text",
+def read_any(
+    path: FilePath, format: str | None, encoding: str | None, id: str | None, text_field: str
 ) -> Iterator[Document]:
-    """`read`, with the id for a file that states none.
+    """Like `read`, but a file without a known extension is read in the format of its content.
 
-    With `guess`, a file without a known extension is read in the format that it plainly has.
+    `id` is for a document that states none.
     """
-    return strictly(scan_file(path, format, encoding, id, Layout(text_field), Meter(), guess=guess))
+    return strictly(scan_file(path, format, encoding, id, ReadOptions(text_field), Meter(), "any"))
+
+
+def read_string(text: str, format: str, source: str, id: str | None = None) -> Iterator[Document]:
+    """Read text that is already in memory, as `read` would read a file that held it."""
+    return strictly(scan_text([text], format, source, id, ReadOptions()))
 
 
 def scan_file(
@@ -75,57 +134,60 @@ def scan_file(
     format: str | None,
     encoding: str | None,
     id: str | None,
-    layout: Layout,
+    options: ReadOptions,
     meter: Meter,
-    *,
-    guess: bool = False,
+    expected: Expected = "text",
 ) -> Iterator[Document | DataError]:
-    """`read_file`, but the fault of a record is yielded, and the reading goes on."""
-    source, name = source_name(path), format or _named_format(path)
-    if name == "parquet":
-        yield from _scan_parquet(path, layout, meter)
-        return
-    beginning, chunks = _open(path, name, encoding, meter)
-    name = name or (guess and apparent_format(beginning)) or "text"
-    if format is None and name in _PLAIN_READERS:
-        forced = f"--from {name} reads it as it is"
-        refuse_markup(beginning, source, forced)
-        if hint := format_hint(beginning, name):
-            raise DataError(f"is not plain text{hint} ({forced})", source)
-    if name in _SENTENCE_SCANNERS:
-        _check_beginning(beginning, name, source)
-    yield from scan_text(chunks, name, source, id, layout)
+    """Yield a file's documents, and the fault of each bad record. Any other fault is raised."""
+    name, chunks = _open(path, format, encoding, meter, expected)
+    yield from _scan_opened(path, name, chunks, id, options, meter)
+
+
+def _scan_opened(
+    path: FilePath,
+    name: str,
+    chunks: Iterator[str],
+    id: str | None,
+    options: ReadOptions,
+    meter: Meter,
+) -> Iterator[Document | DataError]:
+    if name != "parquet":
+        return scan_text(chunks, name, source_name(path), id, options)
+    require("parquet", "Parquet")
+    from arcspan.formats.parquet import scan_parquet
+
+    return scan_parquet(path, options, meter)
 
 
 def scan_text(
-    chunks: Iterable[str], name: str, source: str, id: str | None, layout: Layout
+    chunks: Iterable[str], name: str, source: str, id: str | None, options: ReadOptions
 ) -> Iterator[Document | DataError]:
     """`scan_file` for text that is already decoded."""
     if name in _SENTENCE_SCANNERS:
         sentences = strictly(_SENTENCE_SCANNERS[name](chunks, source))
-        return sentence_parts(sentences, source, shrink=layout.shrink)
+        return sentence_parts(sentences, source, shrink=options.shrink)
     if name in _PLAIN_READERS:
-        return _PLAIN_READERS[name](chunks, source, id, layout.shrink)
+        return _PLAIN_READERS[name](chunks, source, id, options.shrink)
     if name == "parquet":
         raise UsageError(f"{source} cannot be Parquet, which is not text")
-    return _documents(scan_records(chunks, name, source, layout.text_field), source, layout)
+    return _documents(_scan_records(chunks, name, source, options.text_field), source, options)
 
 
-def scan_records(
+def _scan_records(
     chunks: Iterable[str], name: str, source: str, text_field: str
 ) -> Iterator[Record | DataError]:
     """The records of text in the format jsonl, json, csv or tsv."""
-    from arcspan.formats import csv_reader, json_arrays, jsonl
+    from arcspan.formats import csv_reader, json_files
 
     if name == "jsonl":
-        return jsonl.scan_jsonl(chunks, source)
+        return json_files.scan_jsonl(chunks, source)
     if name == "json":
-        return json_arrays.scan_json(chunks, source, text_field)
+        return json_files.scan_json(chunks, source, text_field)
     return csv_reader.scan_table(chunks, name, source, text_field)
 
 
 def _documents(
-    records: Iterable[Record | DataError], source: str, layout: Layout
+    records: Iterable[Record | DataError], source: str, options: ReadOptions
 ) -> Iterator[Document | DataError]:
     from arcspan.formats.saved import load_document
 
@@ -137,16 +199,9 @@ def _documents(
             if "arcspan" in record.fields:
                 yield load_document(record.fields, source, record.line)
             else:
-                yield from list(record_documents(record.fields, record.number, source, layout))
+                yield from list(record_documents(record.fields, record.number, source, options))
         except DataError as error:
             yield error.at(source, record.line)
-
-
-def _scan_parquet(path: FilePath, layout: Layout, meter: Meter) -> Iterator[Document | DataError]:
-    require("parquet", "Parquet")
-    from arcspan.formats.parquet import scan_parquet
-
-    return scan_parquet(path, layout, meter)
 
 
 def read_sentences(
@@ -157,13 +212,13 @@ def read_sentences(
     If the extension does not name a format that has sentences, the content decides.
     """
     check_input_options(format, encoding)
-    return _read_sentences(path, format, encoding)
+    return _sentences(strictly(scan_treebank(path, format, encoding)))
 
 
-def _read_sentences(path: FilePath, format: str | None, encoding: str | None) -> Iterator[Sentence]:
+def _sentences(items: Iterable[Sentence | Document]) -> Iterator[Sentence]:
     needed = "CoNLL-U, bracketed trees or saved documents are needed"
     with text_field_fixed(needed):
-        for item in strictly(scan(path, format, encoding)):
+        for item in items:
             if isinstance(item, Sentence):
                 yield item
             elif item.sentences or not item.text.strip():
@@ -172,57 +227,64 @@ def _read_sentences(path: FilePath, format: str | None, encoding: str | None) ->
                 raise DataError(f"holds raw text, where {needed}", item.source)
 
 
-def scan(
+def scan_treebank(
     path: FilePath, format: str | None, encoding: str | None, text_field: str = "text"
 ) -> Iterator[Sentence | Document | DataError]:
     """Yield a file's sentences, or its documents if it is made of those, and its faults."""
     check_input_options(format, encoding)
-    source, name, layout = source_name(path), format or _named_format(path), Layout(text_field)
-    if name == "parquet":
-        yield from _scan_parquet(path, layout, Meter())
-        return
-    beginning, chunks = _open(path, name, encoding, Meter())
-    if format is None and name in (None, "text"):
-        name = apparent_format(beginning) or name
-    if name is None:
-        name = {"(": "trees", "{": "jsonl"}.get(beginning.lstrip()[:1], "conllu")
+    name, chunks = _open(path, format, encoding, meter := Meter(), "treebank")
     if name in _SENTENCE_SCANNERS:
-        _check_beginning(beginning, name, source)
-        yield from _SENTENCE_SCANNERS[name](chunks, source)
+        yield from _SENTENCE_SCANNERS[name](chunks, source_name(path))
     else:
-        yield from scan_text(chunks, name, source, document_id(path), layout)
+        options = ReadOptions(text_field)
+        yield from _scan_opened(path, name, chunks, document_id(path), options, meter)
 
 
-def check_input_options(format: str | None, encoding: str | None) -> None:
-    if format is not None and format not in INPUT_FORMATS:
-        raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
+def read_texts(
+    path: FilePath, format: str | None, encoding: str | None, text_field: str
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Short texts that each stand alone, with their records. A line is a record of only `text`."""
+    source = source_name(path)
+    if (name := format or detect_format(path) or "lines") not in TEXT_FORMATS:
+        raise UsageError(
+            f"this model reads lines or jsonl, json, csv or tsv, and {source} is {name}"
+        )
     check_encoding(encoding)
+    name, chunks = _open(path, format, encoding, Meter(), "lines")
+    if name in _PLAIN_READERS:
+        yield from ((line, {"text": line}) for _, line in _lines(chunks, source))
+        return
+    for record, _, line in strictly(_scan_records(chunks, name, source, text_field)):
+        try:
+            field = find_text_field(record, text_field)
+            if not isinstance(record[field], str):
+                raise DataError(f'the "{field}" field is not a string')
+        except DataError as error:
+            raise error.at(source, line) from None
+        yield record[field], record
 
 
-def _named_format(path: FilePath) -> str | None:
-    refuse_foreign(path)
-    name = detect_format(path)
-    return name if name in INPUT_FORMATS else None
+def numbered_records(
+    path: FilePath, encoding: str | None = None, format: str = "jsonl", text_field: str = "text"
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each record of a file, with the number of its line."""
+    check_encoding(encoding)
+    records = _scan_records(read_text(path, encoding), format, source_name(path), text_field)
+    return ((record.line, record.fields) for record in strictly(records))
 
 
-def _open(
-    path: FilePath, format: str | None, encoding: str | None, meter: Meter
-) -> tuple[str, Iterator[str]]:
-    """The first characters of a file, and all its text."""
-    chunks = read_text(path, encoding, meter, escape=format == "jsonl")
-    held = ""
-    for chunk in chunks:
-        held += chunk
-        if len(held) >= _BEGINNING_CHARACTERS:
-            break
-    return held[:_BEGINNING_CHARACTERS], chain([held], chunks)
+def numbered_lines(path: FilePath, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """Each line of a file with its number, blank ones too."""
+    check_encoding(encoding)
+    return _lines(read_text(path, encoding), source_name(path))
 
 
-def _check_beginning(beginning: str, name: str, source: str) -> None:
-    if hint := format_hint(beginning, name):
-        raise DataError(f"is not in the format {name}{hint}", source, 1)
-
-
-def read_string(text: str, format: str, source: str, id: str | None = None) -> Iterator[Document]:
-    """Read text that is already in memory, as `read` would read a file that held it."""
-    return strictly(scan_text([text], format, source, id, Layout()))
+def _lines(chunks: Iterable[str], source: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines of a text. A final line break starts no further line."""
+    lines = whole_lines(chunks, limits.SENTENCE_CHARACTERS, source)
+    held = next(lines)
+    for line in lines:
+        yield held
+        held = line
+    if held[1]:
+        yield held

@@ -9,16 +9,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from arcspan.document import DataError, Document, Sentence, UsageError
+from arcspan.document.errors import excerpt
 from arcspan.document.sentence import comment_key
 from arcspan.formats import limits
-from arcspan.formats.output import one_line
-from arcspan.formats.parts import text_parts
-from arcspan.formats.values import excerpt
+from arcspan.formats.long_documents import text_parts
+from arcspan.formats.options import ReadOptions
+from arcspan.formats.safe_text import one_line
 
 RECORD_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet")
-_ITEM_BYTES = 32  # of a number in a list, in Python
-_NAME_THE_FIELD = "; --text-field names the one to parse"
-_BYTES_PER_CHARACTER = 100  # about what a parse takes
+_ITEM_BYTES = 32  # what a number in a list takes in Python
+_BYTES_PER_CHARACTER = 100  # about what a parsed document takes
 _KINDS = {
     type(None): "null",
     bool: "true or false",
@@ -29,16 +29,8 @@ _KINDS = {
 }
 
 
-class Layout(NamedTuple):
-    """How a file is made into documents."""
-
-    text_field: str = "text"
-    id_prefix: str = ""  # precedes the number of a record that has no id
-    shrink: int = 1  # parts are so many times smaller than usual
-
-
 class Record(NamedTuple):
-    """The fields of one record. `number` names it if it has no id, and it starts at `line`."""
+    """The fields of one record. It starts at `line`, and `number` is its id if it has none."""
 
     fields: dict[str, Any]
     number: int
@@ -60,7 +52,7 @@ class Row(dict[str, Any]):
 
     @classmethod
     def like(cls, record: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
-        """`values`, with any types that `record` has."""
+        """`values` as a `Row` with the types of `record`, if that is one."""
         return cls.of(values, record.types) if isinstance(record, cls) else values
 
     @classmethod
@@ -74,7 +66,10 @@ class Row(dict[str, Any]):
 
 
 def cost(document: Document) -> int:
-    """In characters of text. A record may hold an image, which takes memory but is not parsed."""
+    """The memory that a document takes once it is parsed, in characters of text.
+
+    Its record counts too, since a field may be as large as an image.
+    """
     size, pending = 0, list(document.record.values())
     while pending and size < limits.RECORD_CHARACTERS:  # a Python record may contain itself
         value = pending.pop()
@@ -107,25 +102,27 @@ def find_text_field(names: Collection[str], text_field: str, holder: str = "reco
     if (name := field_named(names, text_field)) is None:
         fields = ", ".join(map(excerpt, list(names)[:10])) or "none"
         cause = f'the {holder} has no "{text_field}" field; its fields are: {fields}'
-        raise MissingField(cause + _NAME_THE_FIELD)
+        raise MissingField(cause, remedy="; --text-field names the one to parse")
     return name
 
 
 @contextmanager
 def text_field_fixed(remedy: str) -> Iterator[None]:
-    """For a command that has no `--text-field`, and so needs another remedy than that."""
+    """Give a `MissingField` another remedy, for a command that has no `--text-field`."""
     try:
         yield
     except MissingField as error:
-        cause = f"{error.cause.removesuffix(_NAME_THE_FIELD)}; {remedy}"
-        raise DataError(cause, error.source, error.line) from None
+        raise DataError(f"{error.problem}; {remedy}", error.source, error.line) from None
 
 
 def record_documents(
-    record: dict[str, Any], number: int | None, source: str | None, layout: Layout
+    record: dict[str, Any], number: int | None, source: str | None, options: ReadOptions
 ) -> Iterator[Document]:
-    """The parts of a record. `number` gives it an id if it has none. Errors carry no line."""
-    field = find_text_field(record, layout.text_field)
+    """A record as a document, in parts if it is long. Errors carry no line.
+
+    `number` gives the record an id if it has none.
+    """
+    field = find_text_field(record, options.text_field)
     text, id = record[field], record.get("id")
     if isinstance(text, bytes):  # Hive and Impala do not mark their strings as such
         try:
@@ -136,13 +133,13 @@ def record_documents(
         kind = _KINDS.get(type(text), f"of the type {type(text).__name__}")
         raise DataError(f'the "{field}" field is {kind}, not a string')
     if id is None or id == "":
-        id = None if number is None else f"{layout.id_prefix}{number}"
+        id = None if number is None else f"{options.id_prefix}{number}"
     elif type(id) in _KINDS:
         id = json.dumps(id, default=str)
     elif not isinstance(id, str):
         id = id.hex() if isinstance(id, bytes) else str(id)
     others = {name: each for name, each in record.items() if name not in ("id", field)}
-    return text_parts([text], layout.shrink, id=id, record=Row.like(record, others), source=source)
+    return text_parts([text], options.shrink, id=id, record=Row.like(record, others), source=source)
 
 
 def _spelled(value: Any) -> str:

@@ -18,33 +18,32 @@ from arcspan.document import (
     Sentence,
     Word,
 )
+from arcspan.document.columns import COLUMN_NAMES, COLUMNS
+from arcspan.document.comments import comment_lines, read_comments
 from arcspan.document.document import Segmentation
+from arcspan.document.errors import excerpt
 from arcspan.document.ranking import gathered, repeated
-from arcspan.formats.output import one_field
-from arcspan.formats.values import excerpt
+from arcspan.formats.safe_text import one_field
 
 VERSION = 1
-_COLUMNS = ("lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _NO_MIDDLE = ["_"] * 7
 
 Count = Annotated[int, Meta(ge=0, lt=2**62)]
 Filled = Annotated[str, Meta(min_length=1)]
+_VALUES: dict[type, Any] = {str: str, int: Count}
 
-
-class SavedWord(Struct):
-    id: Count
-    text: Filled
-    lemma: str | None = None
-    upos: str | None = None
-    xpos: str | None = None
-    feats: str | None = None
-    head: Count | None = None
-    deprel: str | None = None
-    deps: str | None = None
-    misc: str | None = None
-    start_char: Count | None = None
-    end_char: Count | None = None
-    confidence: float | None = None
+SavedWord: Any = msgspec.defstruct(
+    "SavedWord",
+    [
+        ("id", Count),
+        ("text", Filled),
+        *((column.name, _VALUES[column.kind] | None, None) for column in COLUMNS),
+        ("start_char", _VALUES[int] | None, None),
+        ("end_char", _VALUES[int] | None, None),
+        ("confidence", float | None, None),
+    ],
+    module=__name__,
+)
 
 
 class SavedMultiword(Struct, omit_defaults=True):
@@ -75,9 +74,9 @@ class SavedTree(Struct, kw_only=True):
 
 
 class SavedSentence(Struct, kw_only=True):
-    id: str | None = None  # like `text`, a copy of what the comments say
+    id: str | None = None  # `id`, `text`, `rank` and `score` are read back from `comments`
     text: str = ""
-    rank: int | UnsetType = UNSET  # an alternative's, copied likewise
+    rank: int | UnsetType = UNSET
     score: float | UnsetType = UNSET
     comments: list[str] = []
     words: list[SavedWord]
@@ -128,15 +127,14 @@ def _save_sentence(sentence: Sentence) -> SavedSentence:
         None if start is None else start + len(form)
         for start, form in zip(starts, columns.form, strict=True)
     ]
-    fields = [getattr(columns, name) for name in ("form", *_COLUMNS)]
+    fields = [getattr(columns, name) for name in ("form", *COLUMN_NAMES)]
     confidences = [None] * count if sentence.confidences is None else sentence.confidences
-    rank, score = sentence.rank, sentence.score
     return SavedSentence(
         id=sentence.id,
         text=sentence.text,
-        rank=rank or UNSET,
-        score=UNSET if score is None else score,
-        comments=sentence.comments,
+        rank=sentence.rank or UNSET,
+        score=UNSET if sentence.score is None else sentence.score,
+        comments=comment_lines(sentence),
         words=list(map(SavedWord, range(1, count + 1), *fields, starts, ends, confidences)),
         multiwords=multiwords,
         empty_nodes=[SavedEmptyNode(after, row.split("\t")) for after, row in sentence.empty_nodes],
@@ -226,15 +224,18 @@ def _offsets(saved: SavedSentence) -> list[int | None]:
     return offsets
 
 
-def _complete(values: list[float | None]) -> list[float] | None:
+def _all_or_none(values: list[float | None]) -> list[float] | None:
     numbers = [value for value in values if value is not None]
     return numbers if numbers and len(numbers) == len(values) else None
 
 
 def _load_sentence(saved: SavedSentence, line: int) -> Sentence:
     words = saved.words
-    columns = Columns(*([getattr(word, name) for word in words] for name in ("text", *_COLUMNS)))
-    sentence = Sentence(columns, saved.comments, line=line)
+    columns = Columns(
+        *([getattr(word, name) for word in words] for name in ("text", *COLUMN_NAMES))
+    )
+    sentence = Sentence(columns, line=line)
+    read_comments(sentence, saved.comments)
     for token in saved.multiwords:
         middle = "\t".join(map(one_field, token.columns or _NO_MIDDLE))
         multiword = Multiword(token.first - 1, token.last, token.text, token.misc, middle)
@@ -242,13 +243,13 @@ def _load_sentence(saved: SavedSentence, line: int) -> Sentence:
     for node in saved.empty_nodes:
         sentence.empty_nodes.append(EmptyNode(node.after, "\t".join(map(one_field, node.columns))))
     sentence.offsets = [offset or 0 for offset in _offsets(saved)]
-    sentence.confidences = _complete([word.confidence for word in words])
+    sentence.confidences = _all_or_none([word.confidence for word in words])
     if (tree := saved.constituency) is not None:
         sentence.brackets = Brackets(
             [phrase.label for phrase in tree.phrases],
             [phrase.start for phrase in tree.phrases],
             [phrase.end for phrase in tree.phrases],
             tree.tags,
-            _complete([phrase.confidence for phrase in tree.phrases]),
+            _all_or_none([phrase.confidence for phrase in tree.phrases]),
         )
     return sentence

@@ -13,12 +13,13 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from arcspan.document import DataError, UsageError
-from arcspan.formats.decoding import read_blocks, read_text, whole_lines
-from arcspan.formats.files import atomic_output
-from arcspan.formats.names import FilePath, check_output_name, source_name
+from arcspan.formats.encoding import read_blocks, read_text, whole_lines
+from arcspan.formats.names import check_output_name
+from arcspan.kernels.arrays import Floats
+from arcspan.system.files import atomic_output
+from arcspan.system.paths import FilePath, source_name
 
 MAX_DIMENSIONS = 10_000
 VECTOR_FORMATS = ("word2vec", "binary", "glove")
@@ -28,7 +29,6 @@ _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _MARKS = b"\xef\xbb\xbf\xfe\xff"  # the bytes of byte-order marks
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 
-Floats = NDArray[np.float32]
 _Entry = tuple[str, Callable[[], Floats]]  # numbers are converted only for the words that are kept
 
 
@@ -92,8 +92,9 @@ def _text_entry(line: str, dimensions: int, source: str, number: int) -> _Entry:
             raise fault from None
 
     fault = DataError(f"expected a word and {dimensions} numbers", source, number)
+    # A word that ends in a decimal number is taken for a line with too many numbers.
     _, space, last = word.rpartition(" ")
-    if len(fields) < dimensions or (space and not last.isalnum() and _is_number(last)):  # too many
+    if len(fields) < dimensions or (space and not last.isalnum() and _is_number(last)):
         raise fault
     return word.rstrip(" ") or word, convert
 
@@ -134,17 +135,19 @@ def read_vectors(
     if not 1 <= dimensions <= MAX_DIMENSIONS:
         cause = f"expected a word and from 1 to {MAX_DIMENSIONS:,} numbers, or a header"
         raise DataError(cause, source, 1)
-    kept: dict[str, Floats] = {}
+    vectors: dict[str, Floats] = {}
     count = 0
     for word, convert in entries:
         count += 1
-        if word not in kept and (wanted is None or wanted(word)):
-            kept[word] = convert()
-            if not np.isfinite(kept[word]).all():
+        if word not in vectors and (wanted is None or wanted(word)):
+            vectors[word] = convert()
+            if not np.isfinite(vectors[word]).all():
                 raise DataError(f"the vector of {word!r} is not finite", source)
     if promised not in (None, count):
         raise DataError(f"the header promises {promised:,} vectors, but {count:,} follow", source)
-    return Embeddings(list(kept), np.array(list(kept.values()), np.float32).reshape(-1, dimensions))
+    return Embeddings(
+        list(vectors), np.array(list(vectors.values()), np.float32).reshape(-1, dimensions)
+    )
 
 
 def vector_format(path: FilePath, format: str | None) -> str:

@@ -11,28 +11,23 @@ from importlib import import_module
 from itertools import chain, islice
 
 from arcspan.document import DataError, Document, UsageError
-from arcspan.extras import require
-from arcspan.formats.files import atomic_output, is_stream
+from arcspan.document.errors import excerpt
 from arcspan.formats.identifiers import with_unique_ids
-from arcspan.formats.names import (
-    FilePath,
-    check_output_name,
-    detect_format,
-    is_standard,
-    refuse_url,
-    source_name,
-)
-from arcspan.formats.output import Options, encode
+from arcspan.formats.names import check_output_name, detect_format
+from arcspan.formats.options import WriteOptions
 from arcspan.formats.protection import guarded, identity, refusal
 from arcspan.formats.records import with_record_comments
-from arcspan.formats.values import excerpt
+from arcspan.formats.safe_text import encode
+from arcspan.system.extras import require
+from arcspan.system.files import atomic_output, is_stream
+from arcspan.system.paths import FilePath, is_standard, refuse_url, source_name
 
-Writer = Callable[[Iterable[Document], Options], Iterator[str]]
+Writer = Callable[[Iterable[Document], WriteOptions], Iterator[str]]
 
 _WRITERS = {  # each format's module in this package, and its function there
     "conllu": ("conllu_writer", "write_conllu"),
     "trees": ("trees", "write_trees"),
-    "jsonl": ("jsonl", "write_jsonl"),
+    "jsonl": ("json_files", "write_jsonl"),
     "csv": ("csv_writer", "write_csv"),
     "tsv": ("csv_writer", "write_tsv"),
     "pretty": ("pretty", "write_pretty"),
@@ -62,10 +57,10 @@ def output_format(path: FilePath, format: str | None = None) -> str:
     return format
 
 
-def output_options(path: FilePath, confidence: bool, offsets: bool) -> Options:
+def output_options(path: FilePath, confidence: bool, offsets: bool) -> WriteOptions:
     if _is_terminal(path):
-        return Options(confidence, offsets, shutil.get_terminal_size().columns, terminal=True)
-    return Options(confidence, offsets)
+        return WriteOptions(confidence, offsets, shutil.get_terminal_size().columns, terminal=True)
+    return WriteOptions(confidence, offsets)
 
 
 def header(format: str) -> bytes:
@@ -77,8 +72,8 @@ def header(format: str) -> bytes:
     return row(WORD_HEADER, format).encode()
 
 
-def _naming_empty(documents: Iterable[Document], format: str) -> Iterator[Document]:
-    """Warn of the records and files that a format without documents leaves out."""
+def _warning_of_empty(documents: Iterable[Document], format: str) -> Iterator[Document]:
+    """Pass the documents on, and warn of those without text, which the format cannot hold."""
     ids, count = [], 0
     for document in documents:
         known = document.id is not None or document.record
@@ -94,10 +89,11 @@ def _naming_empty(documents: Iterable[Document], format: str) -> Iterator[Docume
         )
 
 
-def encoded(documents: Iterable[Document], format: str, options: Options) -> Iterator[bytes]:
+def encoded(documents: Iterable[Document], format: str, options: WriteOptions) -> Iterator[bytes]:
     """The bytes of documents in any format but Parquet, without the `header`."""
+    documents = (require_sentences(document, format) for document in documents)
     if format != "jsonl":
-        documents = _naming_empty(documents, format)
+        documents = _warning_of_empty(documents, format)
     if format == "conllu":
         documents = map(with_record_comments, documents)
     module, function = _WRITERS[format]
@@ -131,7 +127,7 @@ def write(
     checked = _checked(documents if isinstance(documents, Iterable) else [documents])
     resaves = False
     if not (overwrite or is_stream(path)) and identity(path):
-        checked = _sparing_source(checked, path, format)
+        checked = _protecting_source(checked, path, format)
         first = list(islice(checked, 1))
         resaves = any(_source_identity(document) == identity(path) for document in first)
         checked = chain(first, checked)
@@ -140,7 +136,7 @@ def write(
 
 
 def write_file(
-    documents: Iterable[Document], path: FilePath, format: str, options: Options
+    documents: Iterable[Document], path: FilePath, format: str, options: WriteOptions
 ) -> None:
     """`write`, for a caller that has checked the output."""
     documents = with_unique_ids(documents)
@@ -153,7 +149,7 @@ def write_file(
                 return
             opening = header(format)
             for data in encoded(documents, format, options):
-                file.write(opening + data)  # so that a refused input prints nothing
+                file.write(opening + data)  # not sooner, so a refused input prints no header
                 opening = b""
                 if is_standard(path):
                     file.flush()
@@ -176,12 +172,12 @@ def _source_identity(document: Document) -> tuple[int, int] | None:
     return identity(source) if source else None
 
 
-def _sparing_source(
+def _protecting_source(
     documents: Iterable[Document], path: FilePath, format: str
 ) -> Iterator[Document]:
-    """A file may be read, edited and saved again; a parse or another format would lose it.
+    """Pass the documents on, but refuse to replace their file with a parse or another format.
 
-    A table is read as records and written as words, so it is another format under the same name.
+    CSV and TSV are read as records and written as words, so they count as another format.
     """
     output = identity(path)
     for document in documents:
@@ -189,3 +185,15 @@ def _sparing_source(
         if (document.parsed or other) and _source_identity(document) == output:
             raise refusal(path, "is an input, and would be lost")
         yield document
+
+
+def require_sentences(document: Document, format: str) -> Document:
+    """The document, unless it is raw text that the format can hold only once it is parsed."""
+    unparsed = document.segmentation != "words" and not document.sentences
+    holds_it = format in ("jsonl", "text") or format == document.segmentation == "lines"
+    if unparsed and not holds_it and document.text.strip():
+        raise DataError(
+            f"raw text cannot be written as {format} until it is parsed: use `arcspan parse`",
+            document.source,
+        )
+    return document

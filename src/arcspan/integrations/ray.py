@@ -12,16 +12,18 @@ from unittest import mock
 
 from arcspan.api import File, load_parser
 from arcspan.document import ArcspanError, Document
-from arcspan.extras import require
-from arcspan.formats.records import Layout, find_text_field, record_documents
-from arcspan.runtime.folder import DEFAULT_MODEL
-from arcspan.runtime.request import Request
+from arcspan.formats.options import ReadOptions
+from arcspan.formats.records import find_text_field, record_documents
+from arcspan.parsing.request import Request
+from arcspan.store.finding import DEFAULT_MODEL
+from arcspan.system.extras import require
+from arcspan.system.threads import usable_cores
 
 __all__ = ["ParserActor"]
 
 logger = logging.getLogger("arcspan")
 
-_LOCAL_STORE_BYTES = 512 << 20  # Ray would take a third of the memory; units are small
+_LOCAL_STORE_BYTES = 512 << 20  # Ray's default is a third of the memory, and units are small
 
 
 class ParserActor:
@@ -43,24 +45,23 @@ class ParserActor:
     ) -> None:
         require("parquet", "ParserActor")
         self._best = Request.of(best=best).best
-        self._layout = Layout(text_field)
+        self._options = ReadOptions(text_field)
         self._parser = load_parser(model, threads=threads, beam=beam)
 
     def __call__(self, batch: Any) -> Any:
         import pyarrow as pa
 
-        from arcspan.formats.fields import RESERVED
-        from arcspan.formats.tables import table_of
+        from arcspan.formats.arrow import RESERVED, table_of
 
         table = _as_table(batch)
-        text_field = find_text_field(table.column_names, self._layout.text_field, "batch")
+        text_field = find_text_field(table.column_names, self._options.text_field, "batch")
         taken = [name for name in table.column_names if name in (*RESERVED, text_field)]
         documents: list[Document] = []
         origins: list[int] = []
         for number, record in enumerate(table.select(taken).to_pylist()):
             if record[text_field] is None:
                 record[text_field] = ""
-            documents += record_documents(record, None, None, self._layout)
+            documents += record_documents(record, None, None, self._options)
             origins += [number] * (len(documents) - len(origins))
         result = table_of(list(self._parser.pipe(documents, best=self._best)), types={})
         others = table.drop_columns(taken).take(pa.array(origins, pa.int64()))
@@ -81,20 +82,18 @@ def _as_table(batch: Any) -> Any:
     )
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def _local_ray(cpus: int) -> Iterator[None]:
-    """A Ray that listens and talks on loopback only.
+    """Start a Ray that uses loopback only. This patches two private names of Ray.
 
-    Unless it is told that there is no cluster, Ray replaces a loopback address with the one that
-    leads to a public name server. And even without the dashboard and usage reports it starts the
-    dashboard's process, whose only work is then to ask the cloud providers' metadata services where
-    it runs. No option turns that off, and Ray Data does not need the process.
+    `ENABLE_RAY_CLUSTER`: while it is true, Ray replaces a loopback address with the machine's
+    outward address. The environment variable sets it only if Ray has not been imported yet.
+
+    `Node.start_api_server`: Ray starts the dashboard's process even with the dashboard and usage
+    reports turned off, and that process queries the cloud providers' metadata services. No public
+    setting prevents this, and Ray Data does not need the process.
     """
-    # Ray's workers would also yield to every other program on the machine.
+    # By default Ray lowers its workers' priority below that of every other program.
     with mock.patch.dict(
         os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_worker_niceness="0"
     ):
@@ -102,7 +101,7 @@ def _local_ray(cpus: int) -> Iterator[None]:
         from ray._private import node, ray_constants
 
         with (
-            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # if imported earlier
+            mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
             mock.patch.object(node.Node, "start_api_server"),
         ):
             try:
@@ -110,7 +109,7 @@ def _local_ray(cpus: int) -> Iterator[None]:
                     "local",
                     num_cpus=cpus,
                     num_gpus=0,
-                    resources={"TPU": 0},  # describing one would ask the metadata service too
+                    resources={"TPU": 0},  # Ray asks the metadata service about any TPU it has
                     object_store_memory=_LOCAL_STORE_BYTES,
                     include_dashboard=False,
                     log_to_driver=False,
@@ -139,11 +138,14 @@ def _remote_ray(address: str) -> Iterator[None]:
 
 @contextmanager
 def connected(address: str, jobs: int | None) -> Iterator[int]:
-    """Join a cluster, or start one for "local". Yield how many actors leave a CPU free."""
+    """Join a cluster, or start one for "local", and yield the number of actors to use.
+
+    One CPU is left free for reading the input.
+    """
     require("ray", "--ray")
     with mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"), redirect_stdout(sys.stderr):
         os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # it prints harmless errors
-        cpus = jobs + 1 if jobs else max(_cores(), 2)
+        cpus = jobs + 1 if jobs else max(usable_cores(), 2)
         with _local_ray(cpus) if address == "local" else _remote_ray(address):
             import ray.data
 

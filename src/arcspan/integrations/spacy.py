@@ -1,6 +1,6 @@
 """The spaCy component: `nlp.add_pipe("arcspan")`.
 
-spaCy imports this module whenever it makes a pipeline, so it loads no model and no runtime.
+spaCy imports this module whenever it makes a pipeline, so importing it must load no model.
 """
 
 from __future__ import annotations
@@ -17,13 +17,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-from arcspan.formats.files import atomic_folder
 from arcspan.integrations.spacy_chunks import noun_chunks
 from arcspan.integrations.spacy_columns import annotate, cut_sentences, needs_sentences
 from arcspan.integrations.spacy_trees import NonConstituentException, add_extensions, store_trees
+from arcspan.system.files import atomic_folder
 
 if TYPE_CHECKING:
-    from arcspan.runtime.parser import Parser
+    from arcspan.parsing.parser import Parser
 
 __all__ = ["NonConstituentException", "add_extensions", "make_component"]
 
@@ -55,7 +55,7 @@ def make_component(
     disable_tagger: bool,
     line_breaks: str,
 ) -> Component:
-    """With `overwrite` off, what earlier components set stays; `disable_tagger` keeps the tags."""
+    """Earlier annotation stays if `overwrite` is off, and earlier tags if `disable_tagger`."""
     if model.startswith("benepar_en") and not Path(model).exists():
         logger.warning("%s is a model of benepar's; using en-accurate in its place.", model)
         model = "en-accurate"
@@ -73,15 +73,15 @@ class Component:
     def __init__(
         self, model: str, threads: int | None, overwrite: bool, keep_tags: bool, line_breaks: str
     ) -> None:
-        from arcspan.runtime.request import check_line_breaks
+        from arcspan.parsing.request import check_line_breaks
 
         self._line_breaks = check_line_breaks(line_breaks)
         self._model, self._threads = model, threads
         self._overwrite, self._keep_tags = overwrite, keep_tags
-        self._home = os.getpid()
+        self._home = os.getpid()  # any other process is a worker, and gets one thread
         self._parsers: dict[int, Parser] = {}
         add_extensions()
-        # A folder that is gone may be about to come from a saved pipeline's copy.
+        # A missing folder is no error yet: `from_disk` may supply the saved pipeline's copy.
         if Path(model).name == model or Path(model).exists():
             self._load()
 
@@ -90,12 +90,10 @@ class Component:
         process = os.getpid()
         if process not in self._parsers:
             from arcspan.api import load_parser
-            from arcspan.runtime.folder import bundled
 
             threads = self._threads or (None if process == self._home else 1)
-            self._parsers[process] = load_parser(self._model, threads=threads)
-            if self._model not in bundled():
-                self._model = str(Path(self._model).resolve())
+            self._parsers[process] = parser = load_parser(self._model, threads=threads)
+            self._model = parser.folder.reference
         return self._parsers[process]
 
     def __call__(self, doc: Doc) -> Doc:
@@ -106,14 +104,14 @@ class Component:
             parser = self._load()
             texts = [doc.text if needs_sentences(doc) else "" for doc in batch]
             found = parser.split(texts, line_breaks=self._line_breaks)
-            cuts = [
+            spans = [
                 cut_sentences(doc, {sentence.offsets[0] for sentence in sentences})
                 for doc, sentences in zip(batch, found, strict=True)
             ]
-            parsed = parser.pipe([cut.forms for cut in each if cut.words] for each in cuts)
-            for doc, each, document in zip(batch, cuts, parsed, strict=True):
+            parsed = parser.pipe([span.forms for span in each if span.words] for each in spans)
+            for doc, each, document in zip(batch, spans, parsed, strict=True):
                 sentences = iter(document.sentences)
-                pairs = [(cut, next(sentences) if cut.words else None) for cut in each]
+                pairs = [(span, next(sentences) if span.words else None) for span in each]
                 annotate(doc, pairs, self._overwrite, self._keep_tags)
                 store_trees(doc, pairs)
                 doc.noun_chunks_iterator = doc.vocab.get_noun_chunks or noun_chunks

@@ -51,7 +51,7 @@ def _heads_chunk(token: Token) -> bool:
 
 
 def _start(head: Token) -> int:
-    """Prepositions, conjunctions and a predicate's subject and copula depend on the noun too."""
+    """A chunk's first token. Prepositions, copulas and subjects depend on a noun but stay out."""
     start = head.i
     for child in reversed(list(head.lefts)):
         if _relation(child) in _BEFORE and not _has_preposition(child):

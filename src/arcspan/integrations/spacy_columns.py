@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from arcspan.document import Sentence
 
 
-class Cut(NamedTuple):
+class TokenSpan(NamedTuple):
     """The tokens `start:end` as a sentence. `words` are those that are not white space."""
 
     start: int
@@ -22,16 +22,16 @@ class Cut(NamedTuple):
     forms: list[str]
 
 
-Parsed = Sequence[tuple[Cut, Sentence | None]]  # None where a sentence is all white space
+Parsed = Sequence[tuple[TokenSpan, Sentence | None]]  # None where a sentence is all white space
 
 
 def needs_sentences(doc: Doc) -> bool:
-    """Whether some token has not been said to start a sentence or not to."""
+    """Whether `is_sent_start` is unset on some token."""
     return not doc.to_array("SENT_START")[1:].all()
 
 
-def cut_sentences(doc: Doc, offsets: Collection[int]) -> list[Cut]:
-    """Cut where the tokens say so, and, where they do not say, at these character offsets."""
+def cut_sentences(doc: Doc, offsets: Collection[int]) -> list[TokenSpan]:
+    """Split by `is_sent_start` where it is set, and otherwise at these character offsets."""
     starts, forms, has_words = [], [], False
     for token in doc:
         given = token.is_sent_start
@@ -40,11 +40,11 @@ def cut_sentences(doc: Doc, offsets: Collection[int]) -> list[Cut]:
             has_words = False
         forms.append(" ".join(token.text.split()))
         has_words = has_words or bool(forms[-1])
-    cuts = []
+    spans = []
     for start, end in pairwise([*starts, len(doc)]):
         words = [index for index in range(start, end) if forms[index]]
-        cuts.append(Cut(start, end, words, [forms[index] for index in words]))
-    return cuts
+        spans.append(TokenSpan(start, end, words, [forms[index] for index in words]))
+    return spans
 
 
 def annotate(doc: Doc, parsed: Parsed, overwrite: bool, keep_tags: bool) -> None:
@@ -59,24 +59,24 @@ def annotate(doc: Doc, parsed: Parsed, overwrite: bool, keep_tags: bool) -> None
     }
     heads, starts = np.arange(size), np.full(size, -1)
     predicted: set[str] = set()
-    for cut, sentence in parsed:
-        starts[cut.start] = 1
-        head = cut.words[0] if cut.words else cut.start
-        words = set(cut.words)
-        for index in range(cut.start, cut.end):
+    for span, sentence in parsed:
+        starts[span.start] = 1
+        head = span.words[0] if span.words else span.start
+        words = set(span.words)
+        for index in range(span.start, span.end):
             heads[index] = head = index if index in words else head
         if sentence is None:
-            text["DEP"][cut.start] = "ROOT"
+            text["DEP"][span.start] = "ROOT"
             continue
         for name, values in _columns(sentence).items():
             predicted.update([name] * any(values))
-            for index, value in zip(cut.words, values, strict=True):
+            for index, value in zip(span.words, values, strict=True):
                 text[name][index] = value or ""
-        heads[cut.words] = [
-            cut.words[head - 1] if head else index
-            for index, head in zip(cut.words, sentence.columns.head, strict=True)
+        heads[span.words] = [
+            span.words[head - 1] if head else index
+            for index, head in zip(span.words, sentence.columns.head, strict=True)
         ]
-    if not any(cut.words for cut, _ in parsed):
+    if not any(span.words for span, _ in parsed):
         predicted = set(text)
     if "POS" in predicted:
         predicted.add("MORPH")
@@ -87,7 +87,7 @@ def annotate(doc: Doc, parsed: Parsed, overwrite: bool, keep_tags: bool) -> None
         and not (keep_tags and name == "TAG" and doc.has_annotation(name))
         and (overwrite or not doc.has_annotation(name))
     ]
-    columns = [_keys(doc, name, text[name]) for name in names]
+    columns = [_hashes(doc, name, text[name]) for name in names]
     if "DEP" in names:  # spaCy derives the sentences from the heads
         names.append("HEAD")
         columns.append((heads - np.arange(size)).astype(np.uint64))
@@ -113,7 +113,7 @@ def _columns(sentence: Sentence) -> dict[str, Sequence[str | None]]:
     }
 
 
-def _keys(doc: Doc, name: str, values: list[str]) -> np.ndarray:
+def _hashes(doc: Doc, name: str, values: list[str]) -> np.ndarray:
     store = doc.vocab.morphology if name == "MORPH" else doc.vocab.strings
     keys = {value: store.add(value) for value in set(values)}
     return np.array([keys[value] for value in values], np.uint64)

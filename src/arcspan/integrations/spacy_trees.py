@@ -4,8 +4,8 @@ As in benepar, a constituent is a span: a unary chain is one constituent with se
 is one with no label, and ROOT is left out. White space belongs to no constituent, and is ignored at
 the edges of a span.
 
-A tree is kept as plain lists on its sentence's first token, with character offsets from that token.
-So spaCy saves it, and moves it when documents are joined or cut, and it outlasts merged tokens.
+A tree is stored as plain lists on its sentence's first token, with character offsets from that
+token. It therefore survives serialisation, joining or slicing documents, and merging tokens.
 """
 
 from __future__ import annotations
@@ -28,22 +28,22 @@ class NonConstituentException(ArcspanError):
 
 
 def store_trees(doc: Doc, parsed: Parsed) -> None:
-    for cut, sentence in parsed:
+    for span, sentence in parsed:
         tree = sentence.brackets if sentence else Brackets([], [], [], [])
-        first = doc[cut.start]
+        first = doc[span.start]
         if tree is None:
             first._.set(_KEY, None)
             continue
-        starts = [doc[index].idx - first.idx for index in cut.words]
-        ends = [start + len(doc[index]) for start, index in zip(starts, cut.words, strict=True)]
-        # ROOT stays only where nothing else holds the words together.
+        starts = [doc[index].idx - first.idx for index in span.words]
+        ends = [start + len(doc[index]) for start, index in zip(starts, span.words, strict=True)]
+        # ROOT is dropped, unless no other phrase covers the whole sentence.
         top = int(len(starts) == 1 or (tree.starts[1:2], tree.ends[1:2]) == ([0], [len(starts)]))
         phrases = [starts[k] for k in tree.starts[top:]], [ends[k - 1] for k in tree.ends[top:]]
         first._.set(_KEY, [tree.labels[top:], *phrases])
 
 
 class _Node:
-    """A constituent. The phrases `first:last` of its tree are the chain that it stands for."""
+    """A constituent. Its unary chain is the phrases `first:last` of the stored tree."""
 
     def __init__(self, span: Span) -> None:
         doc = self.doc = span.doc
@@ -59,7 +59,7 @@ class _Node:
             )
         self.labels, self.starts, self.ends = stored
         self.origin = self.sentence.start_char
-        start, end = self.bounds = _trim(span)
+        start, end = self.offsets = _trim(span)
         self.start = doc[start].idx - self.origin
         self.end = doc[end - 1].idx + len(doc[end - 1]) - self.origin
         self.first = bisect_left(self.starts, self.start)
@@ -92,7 +92,7 @@ class _Node:
 
     def _tree(self) -> tuple[Tree | None, list[Token]]:
         """The tree from this constituent down, and its words."""
-        words = [token for token in self.doc[slice(*self.bounds)] if not token.is_space]
+        words = [token for token in self.doc[slice(*self.offsets)] if not token.is_space]
         starts = {token.idx - self.origin: k for k, token in enumerate(words)}
         ends = {token.idx + len(token) - self.origin: k + 1 for k, token in enumerate(words)}
         tree = Brackets([], [], [], [token.tag_ or None for token in words])
@@ -124,7 +124,7 @@ class _Node:
 
 
 def _trim(span: Span) -> tuple[int, int]:
-    """A span's bounds without the white space at its edges, unless it holds nothing else."""
+    """A span's offsets without the white space at its edges, unless it holds nothing else."""
     doc, start, end = span.doc, span.start, span.end
     while start < end and doc[start].is_space:
         start += 1

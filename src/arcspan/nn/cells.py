@@ -12,13 +12,13 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from arcspan.runtime.cells import SLOW_DECAY
+from arcspan.kernels.activations import SLOW_DECAY
 
 Cell = Literal["elman", "scrn", "gru", "lstm"]
 Link = Literal["plain", "residual", "highway", "dense"]
 State = tuple[Tensor, ...]
 
-_SCAN_STEPS = 128  # of the slow units in one matrix product, whose cost is the square of this
+_SCAN_STEPS = 128  # steps of the slow units in one matrix product, whose cost is quadratic in it
 
 
 class Elman(nn.RNN):

@@ -1,4 +1,7 @@
-"""Dropout that draws one random byte a value. On a CPU, PyTorch's own costs a third of a step."""
+"""Dropout that draws one random byte for each value.
+
+On a CPU, PyTorch's own dropout takes a third of the time of a training step.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ from torch import Tensor, nn
 
 
 class Dropout(nn.Dropout):
-    """On a CPU the chance is rounded down to 256ths."""
+    """On a CPU the probability is rounded down to 256ths."""
 
     def forward(self, values: Tensor) -> Tensor:
         dropped = int(256 * self.p)

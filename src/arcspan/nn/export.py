@@ -17,14 +17,14 @@ import torch
 from onnx import TensorProto, helper
 from torch import Tensor, nn
 
-from arcspan.runtime.weights import SCALE, Weights, quantise
+from arcspan.store.weights import SCALE, Weights, quantise
 
 # Without VNNI, x86 adds pairs of 8-bit products in 16 bits; weights of 7 bits cannot overflow that.
 _LEVELS = 63
 
 
 def stored_weights(module: nn.Module, prefix: str = "") -> Weights:
-    """The module's tensors as they are stored."""
+    """The module's tensors, with its matrices quantised to 8 bits."""
     state = module.state_dict(prefix=prefix)
     return Weights.from_floats({name: tensor.cpu().numpy() for name, tensor in state.items()})
 
@@ -76,7 +76,7 @@ class _IntegerLinear(nn.Module):
 
 
 def _trace(module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> Any:
-    """Every axis of an input is free, but for the last one of floats."""
+    """The ONNX model. All axes of the inputs are dynamic, except a float input's last one."""
     axes = {
         name: {axis: f"axis{axis}" for axis in range(value.ndim - value.is_floating_point())}
         for name, value in inputs.items()
@@ -124,7 +124,7 @@ def export_graph(
         stored = prefix + name
         if state[name].dtype == torch.int8 or name.endswith(SCALE):
             weights.tensors[stored] = state[name].numpy()
-        if state[name].is_floating_point() and stored + SCALE in weights:  # folded at load
+        if state[name].is_floating_point() and stored + SCALE in weights:  # expanded at load
             parts = [stored, stored + SCALE]
             nodes.append(helper.make_node("DequantizeLinear", parts, [name], axis=0))
         else:

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arcspan.algorithms.compiled import compiled
-from arcspan.runtime.arrays import Ints, bounds_of
+from arcspan.kernels.arrays import Ints, offsets_of
+from arcspan.kernels.compiled import compiled
 
 
 class Level(NamedTuple):
@@ -28,8 +28,8 @@ Combine = Callable[[Level, Tensor], Tensor]
 
 def _split(values: Ints, keys: Ints, count: int) -> list[Ints]:
     """Cut `values`, which are in the order of their `keys`, into a part for each key."""
-    bounds = bounds_of(np.bincount(keys, minlength=count)).tolist()
-    return [values[start:end] for start, end in pairwise(bounds)]
+    offsets = offsets_of(np.bincount(keys, minlength=count)).tolist()
+    return [values[start:end] for start, end in pairwise(offsets)]
 
 
 def _sorting(keys: Ints) -> Ints:
@@ -43,17 +43,17 @@ def _inverse(order: Ints) -> Ints:
 
 
 @compiled
-def _climb(waiting: Ints, bounds: Ints, above: Ints, heights: Ints, ready: Ints) -> int:
-    """Take each node once its children are done, and return how many were reached."""
+def _climb(waiting: Ints, offsets: Ints, above: Ints, heights: Ints, ready: Ints) -> int:
+    """Fill `heights` in topological order, and return the number of nodes that were reached."""
     found = done = 0
     for node in range(len(waiting)):
         if waiting[node] == 0:
             ready[found], found = node, found + 1
     while done < found:
         node, done = ready[done], done + 1
-        for edge in range(bounds[node], bounds[node + 1]):
+        for edge in range(offsets[node], offsets[node + 1]):
             parent = above[edge]
-            heights[parent] = heights[node] + 1  # the last child to be taken is the highest
+            heights[parent] = heights[node] + 1  # the last child to be visited is the highest
             waiting[parent] -= 1
             if waiting[parent] == 0:
                 ready[found], found = parent, found + 1
@@ -65,7 +65,7 @@ def _heights(count: int, children: Ints, parents: Ints) -> Ints:
     if max(len(waiting), len(uses)) > count:
         raise ValueError("an edge names a node that does not exist")
     heights, above = np.zeros(count, np.int64), parents[np.argsort(children)]
-    if _climb(waiting, bounds_of(uses), above, heights, np.empty_like(heights)) < count:
+    if _climb(waiting, offsets_of(uses), above, heights, np.empty_like(heights)) < count:
         raise ValueError("the edges form a cycle")
     return heights
 
@@ -86,7 +86,7 @@ class Levels:
         order = _sorting(heights)
         nodes, self._order = _split(order, heights, depth), _inverse(order)
         self.leaves = nodes[0]
-        rows = self._order - bounds_of(np.bincount(heights))[heights]
+        rows = self._order - offsets_of(np.bincount(heights))[heights]
         source, target = heights[children], heights[parents]
         upward = _sorting(target)
         into, owners = (_split(x, target, depth) for x in (upward, rows[parents[upward]]))
@@ -94,7 +94,7 @@ class Levels:
         # A level sends each row straight to the level that uses it. Gathering from a table of all
         # the states so far would cost the whole table at each step, and again for the gradient.
         places = _inverse(_sorting(target * depth + source))
-        places -= bounds_of(np.bincount(target))[target]
+        places -= offsets_of(np.bincount(target))[target]
         self._arrivals = _split(places[upward], target, depth)[1:]
         routes = source * depth + target
         leaving = _split(rows[children[_sorting(routes)]], source, depth)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import torch
 
-from arcspan.runtime.arrays import Array, Ints
+from arcspan.kernels.arrays import Array, Ints
 
 IGNORED = -1  # the target of padding, and of a word that lacks this annotation
 
@@ -13,10 +13,10 @@ IGNORED = -1  # the target of padding, and of a word that lacks this annotation
 class Padding:
     """The shape of one batch: `[sequences, longest]`, filled from the left."""
 
-    def __init__(self, bounds: Ints, device: torch.device) -> None:
-        self.bounds = bounds
+    def __init__(self, offsets: Ints, device: torch.device) -> None:
+        self.offsets = offsets
         self.device = device
-        self.lengths = np.diff(bounds)
+        self.lengths = np.diff(offsets)
         self.filled = np.arange(self.lengths.max()) < self.lengths[:, None]
         self.mask = self.tensor(self.filled)
 

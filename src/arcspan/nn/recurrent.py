@@ -1,6 +1,6 @@
 """Recurrent layers in both directions over word, affix and shape embeddings.
 
-`arcspan.runtime.recurrent` and `arcspan.runtime.cells` run the export.
+`arcspan.parsing.bilstm` and `arcspan.families.pipeline.cells` run the export.
 """
 
 from __future__ import annotations
@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from arcspan.kernels.arrays import Ints
 from arcspan.nn.cells import Cell, Connection, Link, recurrent_layer
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.padding import Padding
-from arcspan.runtime.arrays import Ints
-from arcspan.runtime.spelling import FEATURES, UNKNOWN, Speller
+from arcspan.parsing.word_features import FEATURES, UNKNOWN, Featuriser
 
-_SPREAD = 0.01  # of new embeddings; small, so that one that training never meets says nothing
+_INIT_STD = 0.01  # of new embeddings; small, so that an untrained one has little effect
 
 
 class BidirectionalLayer(nn.Module):
@@ -49,26 +49,32 @@ class RecurrentEncoder(nn.Module):
     """The `connection` joins each layer but the first to the one below."""
 
     def __init__(
-        self, speller: Speller, sizes: Sizes, cell: Cell = "lstm", connection: Link = "residual"
+        self,
+        featuriser: Featuriser,
+        sizes: Sizes,
+        cell: Cell = "lstm",
+        connection: Link = "residual",
     ) -> None:
         super().__init__()
-        self.speller, self.cell, self.connection = speller, cell, connection
+        self.featuriser, self.cell, self.connection = featuriser, cell, connection
         self.input_size = self.size = sizes.embedding
-        self._hiding = torch.tensor([sizes.word_dropout] + [sizes.affix_dropout] * (FEATURES - 1))
-        self.embedding = nn.EmbeddingBag(speller.size, sizes.embedding, mode="sum")
-        nn.init.normal_(self.embedding.weight, std=_SPREAD)
+        self._feature_dropout = torch.tensor(
+            [sizes.word_dropout] + [sizes.affix_dropout] * (FEATURES - 1)
+        )
+        self.embedding = nn.EmbeddingBag(featuriser.size, sizes.embedding, mode="sum")
+        nn.init.normal_(self.embedding.weight, std=_INIT_STD)
         self.norm = nn.LayerNorm(sizes.embedding)
         self.dropout = Dropout(sizes.dropout)
         self.layers, self.connections = nn.ModuleList(), nn.ModuleList()
         for depth in range(sizes.layers):
             self.layers.append(BidirectionalLayer(cell, self.size, sizes.hidden))
-            joint = Connection(connection if depth else "plain", self.size, 2 * sizes.hidden)
-            self.connections.append(joint)
-            self.size = joint.size
+            link = Connection(connection if depth else "plain", self.size, 2 * sizes.hidden)
+            self.connections.append(link)
+            self.size = link.size
 
     def prepare(self, spellings: Sequence[str]) -> Ints:
-        """The work that depends on the spellings alone."""
-        return self.speller(spellings)
+        """Each spelling's rows of the embedding table, which `forward` takes as `prepared`."""
+        return self.featuriser(spellings)
 
     def forward(
         self, prepared: Ints, words: Ints, padding: Padding, shift: Tensor | None = None
@@ -76,8 +82,10 @@ class RecurrentEncoder(nn.Module):
         """States `[sentences, longest, size]`; `shift` is added to each sentence's inputs."""
         features = padding(prepared[words], UNKNOWN)
         if self.training:
-            chances = torch.rand_like(features, dtype=torch.float32)
-            features.masked_fill_(chances < self._hiding.to(features.device), UNKNOWN)
+            probabilities = torch.rand_like(features, dtype=torch.float32)
+            features.masked_fill_(
+                probabilities < self._feature_dropout.to(features.device), UNKNOWN
+            )
         states = self.norm(self.embedding(features.view(-1, FEATURES))).view(
             *features.shape[:2], -1
         )

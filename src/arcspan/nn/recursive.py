@@ -4,8 +4,8 @@
     s = w . p                              how good it is to join them
     y = softmax(L p + l)                   the parent's category
 
-`context` is the product of W's other columns with what lies around the children. The caller works
-it out, since many parents share it.
+`context` is the product of W's other columns with what lies around the children. The caller
+computes it, since many parents share it.
 """
 
 from __future__ import annotations

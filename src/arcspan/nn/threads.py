@@ -1,4 +1,4 @@
-"""PyTorch's thread count, which belongs to the process and is therefore only borrowed."""
+"""Setting PyTorch's process-wide thread count for a block, and restoring it afterwards."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A Hugging Face encoder read word by word; `arcspan.runtime.transformer` runs its export."""
+"""A Hugging Face encoder read word by word; `families/pipeline/transformer.py` runs its export."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from arcspan.document import ModelError
+from arcspan.kernels.arrays import Ints
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.padding import Padding
-from arcspan.runtime.arrays import Ints
-from arcspan.runtime.subwords import CASES, Frame, Pieces, Subwords
+from arcspan.parsing.subwords import CASES, SubwordIds, Subwords, WindowFormat
 
 _RESERVED_POSITIONS = 2  # RoBERTa and its relatives count positions from 2
 
@@ -33,7 +33,11 @@ def _fast_arithmetic(device: torch.device) -> Iterator[None]:
 
 
 class CasedEncoder(nn.Module):
-    """The pretrained network, with an embedding of letter case, which an uncased one never sees."""
+    """The pretrained network, with an embedding of letter case, which an uncased one never sees.
+
+    The network is changed in place: it loses its pooler, whose output nothing reads, and its
+    dropout modules are replaced by ours, which are faster on a CPU.
+    """
 
     def __init__(self, pretrained: Any) -> None:
         super().__init__()
@@ -95,7 +99,9 @@ class TransformerEncoder(nn.Module):
         before, after = sample.ids[: inside[0]], sample.ids[inside[-1] + 1 :]
         positions = getattr(network.config, "max_position_embeddings", 512) - _RESERVED_POSITIONS
         unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or "<unk>") or 0
-        frame = Frame(before, after, unknown, min(window, positions - len(before) - len(after)))
+        frame = WindowFormat(
+            before, after, unknown, min(window, positions - len(before) - len(after))
+        )
         return cls(Subwords(tokenizer.to_str(), frame), network, dropout)
 
     @classmethod
@@ -112,15 +118,15 @@ class TransformerEncoder(nn.Module):
     def architecture(self) -> dict[str, Any]:
         return json.loads(self.network.pretrained.config.to_json_string())
 
-    def prepare(self, spellings: Sequence[str]) -> Pieces:
-        """The work that depends on the spellings alone."""
+    def prepare(self, spellings: Sequence[str]) -> SubwordIds:
+        """Each spelling's subwords and letter case, which `forward` takes as `prepared`."""
         return self.subwords.cut(spellings)
 
     def forward(
-        self, prepared: Pieces, words: Ints, padding: Padding, shift: Tensor | None = None
+        self, prepared: SubwordIds, words: Ints, padding: Padding, shift: Tensor | None = None
     ) -> Tensor:
         """States `[sentences, longest, size]`; `shift` is added to each sentence's inputs."""
-        windows = self.subwords.windows(prepared, words, padding.bounds)
+        windows = self.subwords.windows(prepared, words, padding.offsets)
         mask = np.arange(windows.ids.shape[1]) < windows.lengths[:, None]
         if shift is not None:
             shift = shift.index_select(0, padding.tensor(windows.sentences))

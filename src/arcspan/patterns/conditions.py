@@ -1,4 +1,4 @@
-"""What both pattern languages are read into. Every part of a pattern is a condition on one node."""
+"""The syntax tree of both pattern languages. Every part of a pattern is a condition on one node."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import regex
 
 
 class Condition:
-    """`binds` holds the names that it gives to nodes, and `reads` those that it refers back to."""
+    """`binds` holds the names that it assigns to nodes, and `reads` those it refers back to."""
 
     @property
     def parts(self) -> tuple[Condition, ...]:
@@ -45,7 +45,7 @@ class Root(Condition):
 
 @dataclass(eq=False)
 class Name(Condition):
-    """Names the node. A name that is `repeated` and already given must be this node's."""
+    """Names the node. If a `repeated` name is already bound, it must be bound to this node."""
 
     name: str
     repeated: bool
@@ -56,7 +56,7 @@ class Name(Condition):
 
 
 @dataclass(eq=False)
-class Same(Condition):
+class BackReference(Condition):
     """The node is the named one or, with `label`, has its label."""
 
     name: str
@@ -112,11 +112,11 @@ class _Wrapper(Condition):
 
 
 class Not(_Wrapper):
-    """The inner condition holds in no way."""
+    """The inner condition has no match."""
 
 
 class Maybe(_Wrapper):
-    """Always holds, and gives the inner condition's names where that holds too."""
+    """Always holds, and binds the inner condition's names where that one matches."""
 
 
 def all_of(*members: Condition) -> Condition:

@@ -8,8 +8,8 @@ from arcspan.document import Sentence, Tree, Word
 from arcspan.patterns.nodes import KINDS, PHRASE, TAG
 
 
-class Entry:
-    """A sentence with its place in the input. It may be built only when it is asked for.
+class SentenceRef:
+    """A sentence with its place in the input. Given as a function, it is built on first use.
 
     `number` counts from 1 in the source, and `start_char` is added to the sentence's offsets.
     """
@@ -40,8 +40,8 @@ class Entry:
     def id(self) -> str:
         return self.sentence.id or str(self.number)
 
-    def node(self, place: int, constituents: bool) -> Tree | Word:
-        index, kind = divmod(place, len(KINDS))
+    def node(self, code: int, constituents: bool) -> Tree | Word:
+        index, kind = divmod(code, len(KINDS))
         if self.top is not None and constituents:
             index += self.top.index if kind == PHRASE else self.top.span[0]
         if kind not in (PHRASE, TAG):
@@ -60,26 +60,26 @@ class Match:
     Tregex gives a `Tree` for a phrase or tag and a `Word` for a leaf; Semgrex gives words.
     """
 
-    __slots__ = ("_constituents", "_entry", "_names", "_places")
+    __slots__ = ("_codes", "_constituents", "_entry", "_names")
 
     def __init__(
-        self, entry: Entry, names: Sequence[str], constituents: bool, places: Sequence[int]
+        self, entry: SentenceRef, names: Sequence[str], constituents: bool, codes: Sequence[int]
     ) -> None:
         self._entry = entry
         self._names = names
         self._constituents = constituents
-        self._places = places
+        self._codes = codes
 
     @property
     def node(self) -> Tree | Word:
         """What the pattern's first node matched."""
-        return self._entry.node(self._places[0], self._constituents)
+        return self._entry.node(self._codes[0], self._constituents)
 
     @property
     def named(self) -> dict[str, Tree | Word | None]:
         return {
-            name: None if place < 0 else self._entry.node(place, self._constituents)
-            for name, place in zip(self._names, self._places[1:], strict=True)
+            name: None if code < 0 else self._entry.node(code, self._constituents)
+            for name, code in zip(self._names, self._codes[1:], strict=True)
         }
 
     def __getitem__(self, name: str) -> Tree | Word | None:

@@ -10,8 +10,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from arcspan.kernels.arrays import Ints
 from arcspan.patterns.conditions import Link
-from arcspan.patterns.relations import Ints, Mask, Relation
+from arcspan.patterns.relations import Mask, Relation
 
 PHRASE, TAG, WORD = KINDS = range(3)
 
@@ -26,7 +27,7 @@ def numbered(values: Iterable[T], length: int) -> tuple[list[T], Ints]:
 
 
 class Column(NamedTuple):
-    """Node n has the value `values[ids[n]]`. A few values may have a second spelling."""
+    """Node n has the value `values[ids[n]]`. `aliases` gives some values a second spelling."""
 
     values: Sequence[str | None]
     ids: Ints
@@ -34,12 +35,12 @@ class Column(NamedTuple):
 
 
 class Nodes(ABC):
-    """Nodes are numbered through the batch; sentence i has those from `bounds[i]` on."""
+    """Nodes are numbered across the batch. Sentence i has `offsets[i]` to `offsets[i + 1]`."""
 
-    bounds: Ints
-    owners: Ints  # the sentence of each node
+    offsets: Ints
+    sentence_of: Ints  # for each node, its sentence's index in the batch
     roots: Mask
-    searched: Mask | bool = True  # the nodes that a pattern's first node may be
+    searched: Mask | bool = True  # the nodes that may match a pattern's first node
 
     @abstractmethod
     def column(self, attribute: str) -> Column: ...
@@ -49,5 +50,5 @@ class Nodes(ABC):
         """The link's relation; `via` marks the nodes that meet `link.via`."""
 
     @abstractmethod
-    def places(self) -> Ints:
-        """Each node as `index * len(KINDS) + kind`, by its index in the sentence's own lists."""
+    def codes(self) -> Ints:
+        """Each node as `index * len(KINDS) + kind`, with its index in its own sentence."""

@@ -1,4 +1,4 @@
-"""A compiled pattern, and what it can be run on."""
+"""A compiled pattern, and the batching of its input."""
 
 from __future__ import annotations
 
@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 
 from arcspan.document import Brackets, DataError, Document, Sentence, Tree, UsageError
-from arcspan.formats.names import FilePath, detect_format, document_id
-from arcspan.formats.reading import check_input_options, read_file
-from arcspan.patterns.forest import Forest
-from arcspan.patterns.graph import Graph
-from arcspan.patterns.matches import Entry, Match
+from arcspan.formats.names import detect_format, document_id
+from arcspan.formats.reading import check_input_options, read_any
+from arcspan.patterns.constituency import ConstituencyNodes
+from arcspan.patterns.dependency import DependencyNodes
+from arcspan.patterns.matches import Match, SentenceRef
 from arcspan.patterns.relations import at
 from arcspan.patterns.semgrex import Semgrex, is_semgrex
-from arcspan.patterns.solver import Effort, Solver
+from arcspan.patterns.solver import SearchState, Solver
 from arcspan.patterns.treefile import Batch, tree_batches
 from arcspan.patterns.tregex import Tregex
+from arcspan.system.paths import FilePath
 
 logger = logging.getLogger("arcspan")
 
@@ -67,7 +68,7 @@ class Pattern:
         `format` and `encoding` are as in `read`.
         """
         check_input_options(format, encoding)
-        return self._matches(self._batches(sources, format, encoding), every, Effort())
+        return self._matches(self._batches(sources, format, encoding), every, SearchState())
 
     def count(
         self,
@@ -79,23 +80,25 @@ class Pattern:
     ) -> int:
         """The number of matches that `search` would yield."""
         check_input_options(format, encoding)
-        effort = Effort()
+        state = SearchState()
         return sum(
             len(found)
             for nodes, _ in self._batches(sources, format, encoding)
-            for found, _ in Solver(nodes, self.names, effort).matches(self._condition, every)
+            for found, _ in Solver(nodes, self.names, state).matches(self._condition, every)
         )
 
-    def _matches(self, batches: Iterable[Batch], every: bool, effort: Effort) -> Iterator[Match]:
+    def _matches(
+        self, batches: Iterable[Batch], every: bool, state: SearchState
+    ) -> Iterator[Match]:
         for nodes, entry_at in batches:
-            solver, places = Solver(nodes, self.names, effort), None
+            solver, codes = Solver(nodes, self.names, state), None
             for found, named in solver.matches(self._condition, every):
-                places = nodes.places() if places is None else places
-                rows = at(places, np.column_stack([found, named])).tolist()
+                codes = nodes.codes() if codes is None else codes
+                rows = at(codes, np.column_stack([found, named])).tolist()
                 last = -1
-                for owner, row in zip(nodes.owners[found].tolist(), rows, strict=True):
-                    if owner != last:
-                        entry, last = entry_at(owner), owner
+                for sentence, row in zip(nodes.sentence_of[found].tolist(), rows, strict=True):
+                    if sentence != last:
+                        entry, last = entry_at(sentence), sentence
                     yield Match(entry, self.names, self._constituents, row)
 
     def _batches(
@@ -106,7 +109,7 @@ class Pattern:
         )
         for paths, group in groupby(items, _is_path):
             if not paths:
-                yield from self._gathered(_entries(group))
+                yield from self._sentence_batches(_entries(group))
             for path in group if paths else ():
                 if not (os.fspath(path) == "-" or os.path.exists(path)):  # noqa: PTH110
                     hint = "; to search a text, parse it first" * (" " in os.fspath(path))
@@ -114,16 +117,16 @@ class Pattern:
                 if self._constituents and (format or detect_format(path)) == "trees":
                     yield from tree_batches(path, encoding)
                 else:
-                    documents = read_file(path, format, encoding, document_id(path), guess=True)
-                    yield from self._gathered(_entries(documents))
+                    documents = read_any(path, format, encoding, document_id(path), "text")
+                    yield from self._sentence_batches(_entries(documents))
 
     def _has_tree(self, sentence: Sentence) -> bool:
         if self._constituents:
             return sentence.brackets is not None
         return not self._needs_tree or sentence.columns.head.count(None) < len(sentence)
 
-    def _gathered(self, entries: Iterable[Entry]) -> Iterator[Batch]:
-        held: list[Entry] = []
+    def _sentence_batches(self, entries: Iterable[SentenceRef]) -> Iterator[Batch]:
+        held: list[SentenceRef] = []
         size = seen = missing = 0
         for entry in entries:
             if not len(entry.sentence):
@@ -146,10 +149,11 @@ class Pattern:
             place = f"{source}: " if source else ""
             logger.warning("%spassed over %d sentence(s) without a %s tree.", place, missing, kind)
 
-    def _batch(self, entries: list[Entry]) -> Batch:
+    def _batch(self, entries: list[SentenceRef]) -> Batch:
         if self._constituents:
-            return Forest.of(list(map(_tree, entries)), escaped=False), entries.__getitem__
-        return Graph(entries), entries.__getitem__
+            nodes = ConstituencyNodes.of(list(map(_tree, entries)), escaped=False)
+            return nodes, entries.__getitem__
+        return DependencyNodes(entries), entries.__getitem__
 
     def __reduce__(self) -> tuple[type[Pattern], tuple[str]]:
         return Pattern, (self.text,)
@@ -172,15 +176,15 @@ def search(
 
 
 def search_within(seconds: float, pattern: Pattern, sources: Sources) -> Iterator[Match]:
-    """Search, but give up with a `UsageError` after about that much of this thread's time."""
-    return pattern._matches(pattern._batches(sources, None, None), False, Effort(seconds))
+    """Search, but give up with a `UsageError` after about `seconds` of CPU time."""
+    return pattern._matches(pattern._batches(sources, None, None), False, SearchState(seconds))
 
 
 def _is_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike)
 
 
-def _entries(items: Iterable[object]) -> Iterator[Entry]:
+def _entries(items: Iterable[object]) -> Iterator[SentenceRef]:
     number, source = 0, None
     for item in items:
         if isinstance(item, Document):
@@ -190,18 +194,18 @@ def _entries(items: Iterable[object]) -> Iterator[Entry]:
             if item.source != source:
                 number, source = 0, item.source
             for sentence in item.sentences:
-                yield Entry(sentence, number := number + 1, source, item.start_char)
+                yield SentenceRef(sentence, number := number + 1, source, item.start_char)
         elif isinstance(item, Sentence):
-            yield Entry(item, number := number + 1)
+            yield SentenceRef(item, number := number + 1)
         elif isinstance(item, Tree):
-            yield Entry(item.sentence, number := number + 1, top=item)
+            yield SentenceRef(item.sentence, number := number + 1, top=item)
         else:
             raise UsageError(
                 f"cannot search {type(item).__name__}: pass documents, sentences, trees or paths"
             )
 
 
-def _tree(entry: Entry) -> tuple[Brackets, list[str]]:
+def _tree(entry: SentenceRef) -> tuple[Brackets, list[str]]:
     """The tree to search and its words."""
     tree, forms = entry.sentence.brackets, entry.sentence.columns.form
     assert tree is not None

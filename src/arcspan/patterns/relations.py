@@ -5,44 +5,35 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+from arcspan.kernels.arrays import Ints, offsets_of, ranges
+
 Mask = NDArray[np.bool_]
-Pairs = tuple[Ints, Ints]  # places in the nodes that were asked about, ascending, and their targets
+Pairs = tuple[Ints, Ints]  # ascending indices into the queried nodes, and a target for each
 
 MOST_PAIRS = 2_000_000
 
 
 class TooManyPairs(Exception):
-    """The nodes have to be taken fewer at a time."""
+    """A join would exceed `MOST_PAIRS`. The solver then retries with fewer nodes."""
 
 
-def sums(counts: NDArray[Any]) -> Ints:
-    """The sum of all counts before each place, and then the total."""
-    totals = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=totals[1:])
-    return totals
-
-
-def spread(starts: Ints, counts: Ints) -> Pairs:
+def expand_ranges(starts: Ints, counts: Ints) -> Pairs:
     """For each i, the pairs of i and every number in `range(starts[i], starts[i] + counts[i])`."""
-    bounds = sums(counts)
-    rows = np.repeat(np.arange(len(counts)), counts)
-    return rows, np.arange(bounds[-1]) + (starts - bounds[:-1])[rows]
+    return np.repeat(np.arange(len(counts)), counts), ranges(starts, counts)
 
 
-def limited(count: int) -> None:
+def check_pair_count(count: int) -> None:
     if count > MOST_PAIRS:
         raise TooManyPairs
 
 
-def merged(parts: list[tuple[Ints, Ints]]) -> Pairs:
+def merge_pairs(parts: list[tuple[Ints, Ints]]) -> Pairs:
     rows, values = (np.concatenate(column) for column in zip(*parts, strict=True))
-    limited(len(rows))
+    check_pair_count(len(rows))
     order = np.argsort(rows, kind="stable")
     return rows[order], values[order]
 
@@ -53,7 +44,7 @@ def at(values: Ints, places: Ints) -> Ints:
 
 
 def chain_ends(following: Ints, stops: Mask) -> Ints:
-    """The first node that `stops` from each node on, or -1. The jumps double in each round."""
+    """From each node, the first node in `stops` along `following`, or -1, by pointer jumping."""
     jumps = np.where(stops, np.arange(len(stops)), following)
     for _ in range(len(stops).bit_length()):
         jumps, before = at(jumps, jumps), jumps
@@ -63,6 +54,8 @@ def chain_ends(following: Ints, stops: Mask) -> Ints:
 
 
 class Relation(ABC):
+    """A binary relation on nodes. `wanted` marks the nodes that count as targets."""
+
     @abstractmethod
     def first(self, wanted: Mask) -> Ints:
         """For every node, a wanted node that it is related to, or -1."""
@@ -72,13 +65,13 @@ class Relation(ABC):
         """All the wanted nodes that each of `nodes` is related to."""
 
     def holds(self, nodes: Ints, targets: Ints, wanted: Mask) -> Mask:
-        """Whether each node is related to the target beside it, which is a wanted node."""
+        """Whether `nodes[i]` is related to `targets[i]`. The targets must be wanted nodes."""
         rows, found = self.pairs(nodes, wanted)
         return np.bincount(rows[found == targets[rows]], minlength=len(nodes)) > 0
 
 
 @dataclass
-class Runs(Relation):
+class Ranges(Relation):
     """Node n is related to the nodes `order[starts[n]:ends[n]]`, if they are `allowed`."""
 
     order: Ints
@@ -87,14 +80,14 @@ class Runs(Relation):
     allowed: Mask | bool = True
 
     @classmethod
-    def to(cls, targets: Ints, where: Mask | bool = True) -> Runs:
+    def to(cls, targets: Ints, where: Mask | bool = True) -> Ranges:
         """A relation to at most one node."""
         exists = (targets >= 0) & where
         starts = np.where(exists, targets, 0)
         return cls(np.arange(len(targets)), starts, starts + exists)
 
     @classmethod
-    def keyed(cls, keys: Ints, least: Ints, beyond: Ints, allowed: Mask | bool = True) -> Runs:
+    def keyed(cls, keys: Ints, least: Ints, beyond: Ints, allowed: Mask | bool = True) -> Ranges:
         """Node n is related to the nodes whose keys are in `range(least[n], beyond[n])`."""
         order = np.argsort(keys, kind="stable")
         return cls(
@@ -103,7 +96,7 @@ class Runs(Relation):
 
     def _hits(self, wanted: Mask) -> tuple[Ints, Ints]:
         chosen = (wanted & self.allowed)[self.order]
-        return np.append(self.order[chosen], -1), sums(chosen)
+        return np.append(self.order[chosen], -1), offsets_of(chosen)
 
     def first(self, wanted: Mask) -> Ints:
         hits, before = self._hits(wanted)
@@ -114,8 +107,8 @@ class Runs(Relation):
         hits, before = self._hits(wanted)
         starts = before[self.starts[nodes]]
         counts = np.maximum(before[self.ends[nodes]] - starts, 0)
-        limited(counts.sum())
-        rows, places = spread(starts, counts)
+        check_pair_count(counts.sum())
+        rows, places = expand_ranges(starts, counts)
         return rows, hits[places]
 
     @cached_property
@@ -129,6 +122,8 @@ class Runs(Relation):
 
 @dataclass
 class Either(Relation):
+    """The union of two relations."""
+
     one: Relation
     other: Relation
 
@@ -137,7 +132,7 @@ class Either(Relation):
         return np.where(found >= 0, found, self.other.first(wanted))
 
     def pairs(self, nodes: Ints, wanted: Mask) -> Pairs:
-        return merged([self.one.pairs(nodes, wanted), self.other.pairs(nodes, wanted)])
+        return merge_pairs([self.one.pairs(nodes, wanted), self.other.pairs(nodes, wanted)])
 
 
 @dataclass
@@ -167,17 +162,20 @@ class Chain(Relation):
             if distance >= self.least:
                 places, targets = self.last.pairs(nodes, wanted)
                 parts.append((rows[places], targets))
-                limited(total := total + len(places))
+                check_pair_count(total := total + len(places))
             places, nodes = self.step.pairs(nodes, self.via)
             rows, nodes = np.divmod(np.unique(rows[places] * len(wanted) + nodes), len(wanted))
             if not len(nodes):
                 break
-        return merged(parts)
+        return merge_pairs(parts)
 
 
 @dataclass
 class Path(Relation):
-    """Steps to the `following` node, on through `via` nodes, the last from one of the `exits`."""
+    """One or more steps along `following`.
+
+    The nodes passed on the way must be in `via`, and the last step must start in `exits`.
+    """
 
     following: Ints
     via: Mask | bool = True
@@ -185,7 +183,7 @@ class Path(Relation):
     inverse: Relation | None = None
 
     def _arrivals(self, wanted: Mask) -> tuple[Ints, Ints]:
-        """Where a path goes on from each node, and the first node on it that steps to a target."""
+        """Each node's next node on a path, and the first node on it whose step hits a target."""
         exists = self.following >= 0
         passable = np.broadcast_to(self.via, len(wanted))[self.following]
         onward = np.where(passable, self.following, -1)
@@ -202,9 +200,9 @@ class Path(Relation):
         while (live := nodes >= 0).any():
             rows, nodes = rows[live], nodes[live]
             parts.append((rows, self.following[nodes]))
-            limited(total := total + len(rows))
+            check_pair_count(total := total + len(rows))
             nodes = later[nodes]
-        return merged(parts)
+        return merge_pairs(parts)
 
     def holds(self, nodes: Ints, targets: Ints, wanted: Mask) -> Mask:
         if self.inverse is None:
@@ -212,11 +210,11 @@ class Path(Relation):
         return self.inverse.holds(targets, nodes, wanted)
 
 
-class Hops(Chain):
-    """Chains of adjacent nodes. Node n leads from the place `near[n]` to a higher `far[n]`."""
+class AdjacentChain(Chain):
+    """Chains of adjacent nodes. Node n spans from the position `near[n]` to a higher `far[n]`."""
 
     def __init__(self, near: Ints, far: Ints, via: Mask) -> None:
-        step = Runs.keyed(near, far, far + 1)
+        step = Ranges.keyed(near, far, far + 1)
         super().__init__(step, step, via)
         self._near, self._far = near, far
 

@@ -10,7 +10,7 @@ from arcspan.document.tree import escape
 from arcspan.drawing.cells import neutralise
 from arcspan.formats.conllu_writer import format_sentence
 from arcspan.formats.csv_writer import row
-from arcspan.formats.output import Options
+from arcspan.formats.options import WriteOptions
 from arcspan.patterns.matches import Match
 
 FORMATS = ("text", "tsv", "csv", "trees", "conllu")
@@ -91,7 +91,7 @@ def subtrees(matches: Iterable[Match], constituents: bool) -> Iterator[str]:
 
 
 def sentences(matches: Iterable[Match]) -> Iterator[str]:
-    return (format_sentence(match.sentence, Options()) for match in _once_a_sentence(matches))
+    return (format_sentence(match.sentence, WriteOptions()) for match in _once_a_sentence(matches))
 
 
 def _once_a_sentence(matches: Iterable[Match]) -> Iterator[Match]:

@@ -7,7 +7,16 @@ from dataclasses import replace
 
 import regex
 
-from arcspan.patterns.conditions import Condition, Link, Not, Root, Same, Value, all_of, any_of
+from arcspan.patterns.conditions import (
+    BackReference,
+    Condition,
+    Link,
+    Not,
+    Root,
+    Value,
+    all_of,
+    any_of,
+)
 from arcspan.patterns.syntax import Grammar
 
 _ATTRIBUTES = {
@@ -41,9 +50,9 @@ class Semgrex(Grammar):
     _flags = 0
 
     def pattern(self) -> Condition:
-        parts = [self.described()]
+        parts = [self.node_with_relations()]
         while self.take(":(?!:)"):
-            parts.append(Link(":", self.described()))
+            parts.append(Link(":", self.node_with_relations()))
         return all_of(*parts)
 
     def node(self) -> Condition:
@@ -52,11 +61,11 @@ class Semgrex(Grammar):
             before = self._flags
             self._flags |= re.IGNORECASE if opening[0] != "(" else 0
             with self.brackets(opening):
-                inner = self.described()
+                inner = self.node_with_relations()
             self._flags = before
             return inner
         if self.take("=(?!=)"):
-            return Same(self.known_name())
+            return BackReference(self.known_name())
         negated = self.take("!")
         if opening := self.take(r"\["):
             with self.brackets(opening):
@@ -139,7 +148,7 @@ class Semgrex(Grammar):
         if symbol[0] in "<>" and not self.take("%"):
             via = self._value("deprel", r"\w+(?::\w+)*")
             self._refuse_alternatives()
-        if self.peek("[=~]", glued=True) or self.peek(r"[=~]\w+\s*[{(\[]"):
+        if self.peek("[=~]", adjacent=True) or self.peek(r"[=~]\w+\s*[{(\[]"):
             self.fail("not supported: named relations and edges; name the dependent instead")
         return Link(symbol, self.node(), numbers, via)
 

@@ -15,36 +15,38 @@ from functools import partial, reduce
 import numpy as np
 
 from arcspan.document import UsageError
-from arcspan.formats.values import Shared, excerpt
+from arcspan.document.errors import excerpt
+from arcspan.formats.cache import BoundedCache
+from arcspan.kernels.arrays import Ints
 from arcspan.patterns.conditions import (
     AllOf,
     AnyOf,
+    BackReference,
     Condition,
     Link,
     Maybe,
     Name,
     Not,
     Root,
-    Same,
     Value,
 )
 from arcspan.patterns.nodes import Nodes, numbered
 from arcspan.patterns.relations import (
-    Ints,
     Mask,
     Relation,
     TooManyPairs,
-    limited,
-    merged,
-    spread,
+    check_pair_count,
+    expand_ranges,
+    merge_pairs,
 )
 
 REGEX_SECONDS = 2.0  # for one label
-# A label that starts with one of these marks, as -LRB- does, may hold it once more.
+# A category ends at the first separator, unless the label starts with one, as -LRB- does.
 _CATEGORY = re.compile(r"([-=|#^~_\[])(?:[^-=|#^~_\[]+\1?)?[^-=|#^~_\[]*|[^-=|#^~_\[]*")
 
 Names = frozenset[str]
-Table = tuple[Ints, Ints]  # the given row that each row extends, ascending; a node or -1 per name
+# For each row: the input row that it extends (ascending), and a node or -1 for each name.
+Table = tuple[Ints, Ints]
 
 
 def _category(label: str) -> str:
@@ -54,22 +56,22 @@ def _category(label: str) -> str:
     return found[0]
 
 
-class Effort:
-    """What lasts from batch to batch of one search: the verdicts on labels, and a time limit."""
+class SearchState:
+    """What the batches of one search share: cached results of label tests, and a deadline."""
 
     def __init__(self, seconds: float | None = None) -> None:
         self._deadline = None if seconds is None else time.thread_time() + seconds
-        self._verdicts: dict[Value, Shared[bool]] = {}
+        self._results: dict[Value, BoundedCache[bool]] = {}
 
-    def check(self) -> None:
+    def check_deadline(self) -> None:
         if self._deadline is not None and time.thread_time() > self._deadline:
             raise UsageError("the pattern takes too long to match here; use `arcspan search`")
 
     def accepted(self, test: Value, values: Sequence[str | None]) -> Mask:
         if not (test.regexes or test.category or test.key):
             return np.fromiter(map(test.strings.__contains__, values), bool, len(values))
-        verdicts = self._verdicts.setdefault(test, Shared(partial(self._accepts, test)))
-        return np.array([value is not None and verdicts[value] for value in values], bool)
+        results = self._results.setdefault(test, BoundedCache(partial(self._accepts, test)))
+        return np.array([value is not None and results[value] for value in values], bool)
 
     def _accepts(self, test: Value, value: str) -> bool:
         if test.key:
@@ -81,7 +83,7 @@ class Effort:
         if test.category:
             value = _category(value)
         for expression in test.regexes:
-            self.check()
+            self.check_deadline()
             match = expression.fullmatch if test.whole else expression.search
             try:
                 if match(value, timeout=REGEX_SECONDS if self._deadline is None else 0.5):
@@ -103,11 +105,11 @@ def _distinct(keys: Ints, columns: Ints) -> tuple[Ints, Ints]:
 
 
 class Solver:
-    def __init__(self, nodes: Nodes, names: Sequence[str], effort: Effort) -> None:
+    def __init__(self, nodes: Nodes, names: Sequence[str], state: SearchState) -> None:
         self._nodes = nodes
         self._names = {name: index for index, name in enumerate(names)}
-        self._effort = effort
-        self._any = np.ones(len(nodes.owners), bool)
+        self._state = state
+        self._any = np.ones(len(nodes.sentence_of), bool)
         self._masks: dict[Condition, Mask] = {}
         self._links: dict[Link, tuple[Relation, Ints]] = {}
 
@@ -133,9 +135,9 @@ class Solver:
                 yield here[rows], bound
 
     def _mask(self, condition: Condition) -> Mask:
-        """The nodes that meet the condition; if it refers back to a name, those that may."""
+        """The nodes that meet the condition; with a back-reference, a superset of them."""
         if condition not in self._masks:
-            self._effort.check()
+            self._state.check_deadline()
             self._masks[condition] = self._find_mask(condition)
         return self._masks[condition]
 
@@ -143,8 +145,8 @@ class Solver:
         match condition:
             case Value():
                 values, ids, aliases = self._nodes.column(condition.attribute)
-                accepted = self._effort.accepted(condition, values)
-                accepted[list(aliases)] |= self._effort.accepted(condition, list(aliases.values()))
+                accepted = self._state.accepted(condition, values)
+                accepted[list(aliases)] |= self._state.accepted(condition, list(aliases.values()))
                 return accepted[ids]
             case Root():
                 return self._nodes.roots
@@ -172,22 +174,22 @@ class Solver:
 
         Ways that agree in the `needed` names count as one.
         """
-        self._effort.check()
-        kept = np.flatnonzero(self._mask(condition)[here])
-        if not len(kept) or not (condition.binds or condition.reads):
-            return kept, bound[kept]
-        rows, bound = self._extend(condition, here[kept], bound[kept], needed)
+        self._state.check_deadline()
+        candidates = np.flatnonzero(self._mask(condition)[here])
+        if not len(candidates) or not (condition.binds or condition.reads):
+            return candidates, bound[candidates]
+        rows, bound = self._extend(condition, here[candidates], bound[candidates], needed)
         if (rows[1:] == rows[:-1]).any():
             firsts = np.sort(_distinct(rows, bound[:, self._columns(condition.binds & needed)])[0])
             rows, bound = rows[firsts], bound[firsts]
-        return kept[rows], bound
+        return candidates[rows], bound
 
     def _extend(self, condition: Condition, here: Ints, bound: Ints, needed: Names) -> Table:
         match condition:
             case Link():
                 return self._follow(condition, here, bound, needed)
             case AnyOf():
-                return merged([self._solve(x, here, bound, needed) for x in condition.members])
+                return merge_pairs([self._solve(x, here, bound, needed) for x in condition.members])
             case AllOf():
                 rows, later = np.arange(len(here)), [needed]
                 for member in reversed(condition.members[1:]):
@@ -196,7 +198,7 @@ class Solver:
                     wanted = later.pop()
                     found, bound = self._solve(member, here[rows], bound, wanted)
                     rows = rows[found]
-                    if member.reads and len(rows) > len(here):  # a name may have had its last use
+                    if member.reads and len(rows) > len(here):  # a name may no longer be needed
                         firsts = np.sort(_distinct(rows, bound[:, self._columns(wanted)])[0])
                         rows, bound = rows[firsts], bound[firsts]
                 return rows, bound
@@ -204,13 +206,13 @@ class Solver:
                 optional = isinstance(condition, Maybe)
                 met = self._solve(condition.inner, here, bound, needed if optional else Names())
                 rows = np.flatnonzero(np.bincount(met[0], minlength=len(here)) == 0)
-                return merged([met, (rows, bound[rows])]) if optional else (rows, bound[rows])
+                return merge_pairs([met, (rows, bound[rows])]) if optional else (rows, bound[rows])
             case Name():
                 named = bound[:, self._names[condition.name]]
                 rows = np.flatnonzero((named < 0) | (named == here))
                 named[:] = here
                 return rows, bound[rows]
-        assert isinstance(condition, Same)
+        assert isinstance(condition, BackReference)
         named = bound[:, self._names[condition.name]]
         keys = self._label_keys(condition.category) if condition.label else None
         same = named == here if keys is None else (named >= 0) & (keys[named] == keys[here])
@@ -224,7 +226,7 @@ class Solver:
     def _pinned(self, target: Condition, bound: Ints) -> Ints | None:
         """The one node that can meet the target in each row, if a back-reference fixes it."""
         for part in target.parts if isinstance(target, AllOf) else [target]:
-            if isinstance(part, Name) or (isinstance(part, Same) and not part.label):
+            if isinstance(part, Name) or (isinstance(part, BackReference) and not part.label):
                 named = bound[:, self._names[part.name]]
                 if named.min() >= 0:
                     return named
@@ -240,13 +242,13 @@ class Solver:
         else:
             rows, targets = relation.pairs(here, self._mask(target))
         weight = 1 + len(self._names) // 4
-        limited(len(rows) * weight)
+        check_pair_count(len(rows) * weight)
         # Each target is solved once for all the rows that agree in what it refers back to.
         firsts, inverse = _distinct(targets, bound[:, self._columns(target.reads)][rows])
         solved, named = self._solve(target, targets[firsts], bound[rows[firsts]], needed)
         counts = np.bincount(solved, minlength=len(firsts))
-        limited(counts[inverse].sum() * weight)
-        pairs, ways = spread((np.cumsum(counts) - counts)[inverse], counts[inverse])
+        check_pair_count(counts[inverse].sum() * weight)
+        pairs, ways = expand_ranges((np.cumsum(counts) - counts)[inverse], counts[inverse])
         bound, columns = bound[rows[pairs]], self._columns(target.binds)
         bound[:, columns] = named[:, columns][ways]
         return rows[pairs], bound

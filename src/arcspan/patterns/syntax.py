@@ -36,7 +36,7 @@ class PatternError(UsageError):
 
 
 class Grammar(ABC):
-    """A reader of one pattern, by recursive descent; the nesting of a pattern is limited."""
+    """A recursive-descent parser for one pattern. `MOST_NESTING` bounds its recursion."""
 
     RELATION_START: str  # a regular expression
     UNSUPPORTED: tuple[tuple[str, str], ...]  # how each construct starts, and what it is called
@@ -66,13 +66,13 @@ class Grammar(ABC):
             self.unexpected("a relation or the end of the pattern")
         return condition
 
-    def peek(self, expression: str, *, glued: bool = False) -> re.Match[str] | None:
-        """Match what comes next, after any white space unless it must be `glued` to the last."""
-        start = self.position if glued else self.next_start()
+    def peek(self, expression: str, *, adjacent: bool = False) -> re.Match[str] | None:
+        """Match what comes next, skipping white space first unless `adjacent`."""
+        start = self.position if adjacent else self.next_start()
         return re.compile(expression, re.DOTALL).match(self.text, start)
 
-    def take(self, expression: str, *, glued: bool = False) -> re.Match[str] | None:
-        if found := self.peek(expression, glued=glued):
+    def take(self, expression: str, *, adjacent: bool = False) -> re.Match[str] | None:
+        if found := self.peek(expression, adjacent=adjacent):
             self.position = found.end()
         return found
 
@@ -162,7 +162,7 @@ class Grammar(ABC):
             self.fail(f"no node before this one is named {found[0]}", found.start())
         return found[0]
 
-    def described(self) -> Condition:
+    def node_with_relations(self) -> Condition:
         """A node with its relations."""
         node = self.node()
         return all_of(node, self._alternatives()) if self._relation_follows() else node

@@ -6,11 +6,11 @@ import re
 
 from arcspan.patterns.conditions import (
     AllOf,
+    BackReference,
     Condition,
     Link,
     Not,
     Root,
-    Same,
     Value,
     all_of,
     any_of,
@@ -21,7 +21,7 @@ _PLAIN = "< > << >> <<< <: >: <<: >>: <<, >>, <<- >>- . , .. ,, $ $+ $- $++ $-- 
 _SYNONYMS = {"$.": "$+", "$,": "$-", "$..": "$++", "$,,": "$--", "<<`": "<<-", ">>`": ">>-"}
 _NUMBERED = {"<,": 1, ">,": 1, "<-": -1, ">-": -1, "<`": -1, ">`": -1}
 _SYMBOL = "|".join(map(re.escape, sorted([*_PLAIN, *_SYNONYMS, *_NUMBERED], key=len, reverse=True)))
-# The $ of PRP$ is no relation where no node can follow it.
+# A $ that no node follows belongs to the label, as in PRP$, and is not the sister relation.
 _NO_NODE = r"\s*(?:[)\]|&;}?\[]|==|\Z)|=\w|[\s!(]*[<>$]|\s[\s!(]*[.,:]"
 _LABEL = rf"[^\s()/|@!#%&=?\[\]><~.,$:;{{}}]+(?:\$(?={_NO_NODE}))?"
 
@@ -41,9 +41,9 @@ class Tregex(Grammar):
 
     def pattern(self) -> Condition:
         self.needs_tree = True
-        options = [self.described()]
+        options = [self.node_with_relations()]
         while self.take(r"\|\|?"):
-            options.append(self.described())
+            options.append(self.node_with_relations())
         return any_of(*options)
 
     def node(self) -> Condition:
@@ -57,7 +57,7 @@ class Tregex(Grammar):
         negated, category = bool(self.take("!")), bool(self.take("@"))
         test: Condition
         if references and (sign := self.take("~|=(?!=)")):
-            test = Same(self.known_name(), sign[0] == "~", category)
+            test = BackReference(self.known_name(), sign[0] == "~", category)
         else:
             test = self._labels(category)
         return Not(test) if negated else test
@@ -80,9 +80,9 @@ class Tregex(Grammar):
                 self.unexpected("a node (punctuation is written like /^,$/)")
             else:
                 self.unexpected("a node: a label, /regex/ or __")
-            if not self.take(r"\|(?=[^\s|<>$.,:!?(\[=~@])" + r"|\|@" * category, glued=True):
+            if not self.take(r"\|(?=[^\s|<>$.,:!?(\[=~@])" + r"|\|@" * category, adjacent=True):
                 break
-        if self.peek(r"\|@", glued=True):
+        if self.peek(r"\|@", adjacent=True):
             self.fail("an @ covers all the alternatives, and goes before the first")
         if strings or regexes:
             special.append(Value("label", frozenset(strings), tuple(regexes), category=category))
@@ -112,8 +112,8 @@ class Tregex(Grammar):
     def _children(self) -> Condition:
         """`<... { A ; B }`: exactly these children."""
         with self.brackets(self.take(r"\{") or self.unexpected("'{'")):
-            children = [self.described()]
+            children = [self.node_with_relations()]
             while self.take(";"):
-                children.append(self.described())
+                children.append(self.node_with_relations())
         links = (Link("<", child, (number,)) for number, child in enumerate(children, 1))
         return all_of(*links, Not(Link("<", AllOf(), (len(children) + 1,))))

@@ -19,8 +19,8 @@ from typing import NamedTuple
 import numpy as np
 
 from arcspan.document import Sentence, normalise
+from arcspan.scoring.alignment import NAMES, Names, Segmentation, Span, different_texts
 from arcspan.scoring.report import LENGTH_BANDS, Counts, Report, length_band, percent, tabulate
-from arcspan.scoring.spelling import NAMES, Names, Span, Spelling, different_texts
 
 PUNCTUATION = frozenset({",", ":", "``", "''", "."})
 DELETED_LABELS = PUNCTUATION | {"TOP"}
@@ -38,33 +38,33 @@ def with_words(sentences: Iterable[Sentence]) -> list[Sentence]:
     return [sentence for sentence in map(normalise, sentences) if len(sentence)]
 
 
-def _spell_alike(
+def _with_same_text(
     gold: Sequence[Sentence], system: Sequence[Sentence], names: Names
-) -> tuple[Spelling, Spelling]:
-    """Find a spelling of each side that gives one text: a tree file knows no multiword tokens."""
-    words, leaves, tokens = Spelling.of_words, Spelling.of_leaves, Spelling.of_tokens
-    for spell_gold, spell_system in [
+) -> tuple[Segmentation, Segmentation]:
+    """Segment both sides so that their texts are equal: a tree file has no multiword tokens."""
+    words, leaves, tokens = Segmentation.of_words, Segmentation.of_leaves, Segmentation.of_tokens
+    for segment_gold, segment_system in [
         (words, words),
         (leaves, leaves),
         (tokens, tokens),
         (words, tokens),
         (tokens, words),
     ]:
-        gold_text, system_text = spell_gold(gold), spell_system(system)
+        gold_text, system_text = segment_gold(gold), segment_system(system)
         if gold_text.text == system_text.text:
             return gold_text, system_text
     raise different_texts(words(gold), words(system), names)
 
 
-def _tags(spelling: Spelling) -> Iterator[str | None]:
+def _tags(segmentation: Segmentation) -> Iterator[str | None]:
     """Each word's tag: "" for a bare leaf, and None in a sentence without a tree."""
-    for sentence in spelling.sentences:
+    for sentence in segmentation.sentences:
         tree = sentence.brackets
         yield from [tag or "" for tag in tree.tags] if tree else [None] * len(sentence)
 
 
 class _Comparison:
-    """The scored phrases of both sides, in preorder, placed in the text that they share."""
+    """The scored phrases of both sides, in preorder, with offsets into their common text."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class _Comparison:
         ignore_labels: Collection[str],
         names: Names,
     ) -> None:
-        self.gold_text, self.system_text = _spell_alike(gold, system, names)
+        self.gold_text, self.system_text = _with_same_text(gold, system, names)
         self.ignored = frozenset(
             [ignore_labels] if isinstance(ignore_labels, str) else ignore_labels
         )
@@ -98,10 +98,10 @@ class _Comparison:
                 unused[phrase] -= 1
                 self.correct.append(phrase)
 
-    def _phrases(self, spelling: Spelling) -> Iterator[_Phrase | None]:
+    def _phrases(self, segmentation: Segmentation) -> Iterator[_Phrase | None]:
         """Every phrase of every tree, with None for one that is not scored."""
-        position, spans, skipped = self.position, spelling.spans, self.ignored | DELETED_LABELS
-        for sentence, first in zip(spelling.sentences, spelling.firsts, strict=False):
+        position, spans, skipped = self.position, segmentation.spans, self.ignored | DELETED_LABELS
+        for sentence, first in zip(segmentation.sentences, segmentation.firsts, strict=False):
             if (tree := sentence.brackets) is None:
                 continue
             yield None  # the wrapper that `normalise` puts first
@@ -120,7 +120,7 @@ class _Comparison:
 
     def crossing(self) -> list[_Phrase]:
         """The system's phrases that overlap a gold phrase without either holding the other."""
-        # By position, the innermost gold phrase that it cuts: preorder writes inner ones last.
+        # For each position, the innermost gold phrase around it: preorder writes inner ones last.
         size = self.position[-1] + 1
         starts, ends = np.zeros(size, np.int64), np.full(size, size)
         for _, start, end in self.gold:

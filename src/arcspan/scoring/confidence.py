@@ -1,8 +1,9 @@
 """How well a parser's confidences predict its errors.
 
 Calibration error is that of Naeini, Cooper and Hauskrecht (2015), "Obtaining well calibrated
-probabilities using Bayesian binning", over bins of equal mass. AUROC is the chance that a right
-item has a higher confidence than a wrong one, with a tie counting half (Hanley and McNeil 1982).
+probabilities using Bayesian binning", over bins of equal mass. AUROC is the probability that a
+right item has a higher confidence than a wrong one, with a tie counting half (Hanley and McNeil
+1982).
 """
 
 from __future__ import annotations
@@ -13,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcspan.document import DataError, Sentence
+from arcspan.scoring.alignment import NAMES, Segmentation, different_texts
 from arcspan.scoring.brackets import matched_phrases, with_words
 from arcspan.scoring.report import Report
-from arcspan.scoring.spelling import NAMES, Spelling, different_texts
 
 BINS = 15
 
@@ -71,7 +72,7 @@ def _summarise(kind: str, outcomes: Sequence[Outcome]) -> Report:
 
 
 def _require_same_words(gold: Sequence[Sentence], system: Sequence[Sentence]) -> None:
-    gold_text, system_text = Spelling.of_leaves(gold), Spelling.of_leaves(system)
+    gold_text, system_text = Segmentation.of_leaves(gold), Segmentation.of_leaves(system)
     if gold_text.text != system_text.text:
         raise different_texts(gold_text, system_text, NAMES)
     for number, (expected, found) in enumerate(zip(gold, system, strict=False)):

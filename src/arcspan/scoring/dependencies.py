@@ -13,9 +13,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from arcspan.document import Sentence
-from arcspan.scoring.alignment import align
+from arcspan.scoring.alignment import NAMES, Names, Segmentation, Span, align, different_texts
 from arcspan.scoring.report import LENGTH_BANDS, Counts, Report, Table, length_band, tabulate
-from arcspan.scoring.spelling import NAMES, Names, Span, Spelling, different_texts
 
 # fmt: off
 CONTENT_RELATIONS = frozenset({
@@ -41,11 +40,11 @@ def _universal_features(feats: str | None) -> tuple[str, ...]:
     return tuple(sorted(f for f in features if f.partition("=")[0] in UNIVERSAL_FEATURES))
 
 
-class _Words:
-    """The columns of all sentences of one side, end to end, in the form that is compared."""
+class _FlatColumns:
+    """The columns of all sentences of one side, concatenated and normalised for comparison."""
 
-    def __init__(self, spelling: Spelling) -> None:
-        columns = [sentence.columns for sentence in spelling.sentences]
+    def __init__(self, segmentation: Segmentation) -> None:
+        columns = [sentence.columns for sentence in segmentation.sentences]
         self.lemma = [lemma for each in columns for lemma in each.lemma]
         self.upos = [upos for each in columns for upos in each.upos]
         self.xpos = [xpos for each in columns for xpos in each.xpos]
@@ -57,7 +56,7 @@ class _Words:
             else first + head - 1
             if head and head <= len(each.head)
             else _NO_HEAD
-            for each, first in zip(columns, spelling.firsts, strict=False)
+            for each, first in zip(columns, segmentation.firsts, strict=False)
             for head in each.head
         ]
         self.function_words: defaultdict[int, list[int]] = defaultdict(list)
@@ -76,12 +75,12 @@ def score_dependencies(
 
     `names` stands for the two sides in the `DataError` that differing texts cause.
     """
-    gold_text = Spelling.of_tokens([sentence for sentence in gold if len(sentence)])
-    system_text = Spelling.of_tokens([sentence for sentence in system if len(sentence)])
+    gold_text = Segmentation.of_tokens([sentence for sentence in gold if len(sentence)])
+    system_text = Segmentation.of_tokens([sentence for sentence in system if len(sentence)])
     if gold_text.text != system_text.text:
         raise different_texts(gold_text, system_text, names)
     gold_of = align(gold_text, system_text)
-    gold_words, system_words = _Words(gold_text), _Words(system_text)
+    gold_words, system_words = _FlatColumns(gold_text), _FlatColumns(system_text)
     arcs = _Arcs(gold_words, system_words, gold_of)
     counts = {
         "Tokens": _count_spans(gold_text.spans, system_text.spans),
@@ -114,13 +113,15 @@ def _count_spans(gold: Iterable[Span], system: Iterable[Span]) -> Counts:
     return Counts(len(gold), len(system), len(gold & system))
 
 
-def _count_tags(gold: _Words, system: _Words, gold_of: dict[int, int]) -> Table:
+def _count_tags(gold: _FlatColumns, system: _FlatColumns, gold_of: dict[int, int]) -> Table:
     def agree(gold_column: Sequence[object], system_column: Sequence[object]) -> set[int]:
-        return {own for own, word in gold_of.items() if gold_column[word] == system_column[own]}
+        return {pred for pred, word in gold_of.items() if gold_column[word] == system_column[pred]}
 
     upos, xpos = agree(gold.upos, system.upos), agree(gold.xpos, system.xpos)
     feats = agree(gold.feats, system.feats)
-    lemmas = [own for own, word in gold_of.items() if gold.lemma[word] in (None, system.lemma[own])]
+    lemmas = [
+        pred for pred, word in gold_of.items() if gold.lemma[word] in (None, system.lemma[pred])
+    ]
     right = {
         "Words": len(gold_of),
         "UPOS": len(upos),
@@ -133,26 +134,26 @@ def _count_tags(gold: _Words, system: _Words, gold_of: dict[int, int]) -> Table:
 
 
 class _Arcs:
-    """The words whose arcs are scored, and the pairs of them that agree."""
+    """The words whose arcs are scored, and the aligned pairs with the same head, or label too."""
 
-    def __init__(self, gold: _Words, system: _Words, gold_of: dict[int, int]) -> None:
+    def __init__(self, gold: _FlatColumns, system: _FlatColumns, gold_of: dict[int, int]) -> None:
         self.gold, self.system, self.gold_of = gold, system, gold_of
         self.gold_scored = [word for word, head in enumerate(gold.head) if head != _NO_HEAD]
         self.system_scored = [
-            own
-            for own in range(len(system.head))
-            if own not in gold_of or gold.head[gold_of[own]] != _NO_HEAD
+            pred
+            for pred in range(len(system.head))
+            if pred not in gold_of or gold.head[gold_of[pred]] != _NO_HEAD
         ]
         gold_head = gold_of | {_ROOT: _ROOT}
         self.attached = [
-            (word, own)
-            for own, word in gold_of.items()
-            if gold_head.get(system.head[own]) == gold.head[word]
+            (word, pred)
+            for pred, word in gold_of.items()
+            if gold_head.get(system.head[pred]) == gold.head[word]
         ]
         self.labelled = [
-            (word, own)
-            for word, own in self.attached
-            if gold.relation[word] == system.relation[own]
+            (word, pred)
+            for word, pred in self.attached
+            if gold.relation[word] == system.relation[pred]
         ]
 
     def count(self) -> Table:
@@ -160,10 +161,10 @@ class _Arcs:
         totals = len(self.gold_scored), len(self.system_scored)
         content_totals = (
             sum(gold.relation[word] in CONTENT_RELATIONS for word in self.gold_scored),
-            sum(system.relation[own] in CONTENT_RELATIONS for own in self.system_scored),
+            sum(system.relation[pred] in CONTENT_RELATIONS for pred in self.system_scored),
         )
         content = [pair for pair in self.labelled if gold.relation[pair[0]] in CONTENT_RELATIONS]
-        lexical = sum(gold.lemma[word] in (None, system.lemma[own]) for word, own in content)
+        lexical = sum(gold.lemma[word] in (None, system.lemma[pred]) for word, pred in content)
         return {
             "UAS": Counts(*totals, len(self.attached)),
             "LAS": Counts(*totals, len(self.labelled)),
@@ -176,25 +177,27 @@ class _Arcs:
         """Whether a content word and all the function words attached to it agree."""
         expected = [pair[0], *self.gold.function_words.get(pair[0], ())]
         found = [pair[1], *self.system.function_words.get(pair[1], ())]
-        return expected == [self.gold_of.get(own) for own in found] and all(
-            self.gold.morphology(word) == self.system.morphology(own)
-            for word, own in zip(expected, found, strict=True)
+        return expected == [self.gold_of.get(pred) for pred in found] and all(
+            self.gold.morphology(word) == self.system.morphology(pred)
+            for word, pred in zip(expected, found, strict=True)
         )
 
     def by_label(self) -> Table:
         return tabulate(
             (self.gold.relation[word] for word in self.gold_scored),
-            (self.system.relation[own] for own in self.system_scored),
+            (self.system.relation[pred] for pred in self.system_scored),
             (self.gold.relation[word] for word, _ in self.labelled),
         )
 
-    def by_length(self, gold: Spelling, system: Spelling) -> Table:
-        """A system word counts for the gold sentence of its gold word, or else of its start."""
+    def by_length(self, gold: Segmentation, system: Segmentation) -> Table:
+        """An unaligned system word counts for the gold sentence in which it starts."""
         bands = [band for s in gold.sentences for band in [length_band(len(s))] * len(s)]
         ends = [end for _, end in gold.spans]
         nearest = (
-            self.gold_of[own] if own in self.gold_of else bisect_right(ends, system.spans[own][0])
-            for own in self.system_scored
+            self.gold_of[pred]
+            if pred in self.gold_of
+            else bisect_right(ends, system.spans[pred][0])
+            for pred in self.system_scored
         )
         return tabulate(
             (bands[word] for word in self.gold_scored),

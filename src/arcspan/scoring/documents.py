@@ -9,16 +9,18 @@ from typing import NamedTuple
 from arcspan.document import DataError, Document, Sentence, UsageError
 from arcspan.document.ranking import first_parses
 from arcspan.formats import read_sentences
-from arcspan.formats.names import source_name
 from arcspan.scoring.brackets import score_brackets
 from arcspan.scoring.dependencies import score_dependencies
 from arcspan.scoring.report import Report
 from arcspan.scoring.withheld import first_withheld, require_words
+from arcspan.system.paths import source_name
 
 Source = str | os.PathLike[str] | Document | Iterable[Document]
 
 
 class Side(NamedTuple):
+    """The gold or the system sentences, with their name for error messages."""
+
     name: str
     sentences: Sequence[Sentence]
 

@@ -62,7 +62,7 @@ def tabulate(
 class Report(Mapping[str, float]):
     """A read-only mapping from metric names to values; `a | b` merges two reports.
 
-    `counts` holds what lies behind each metric that is an F1. `by_label` and `by_length` map a
+    `counts` holds the `Counts` of each metric that is an F1. `by_label` and `by_length` map a
     metric's name to its table, and a table maps a label or a band of lengths to its `Counts`.
     """
 
@@ -93,11 +93,11 @@ class Report(Mapping[str, float]):
     def __or__(self, other: Report) -> Report:
         if not isinstance(other, Report):
             return NotImplemented
-        kept = {name: counts for name, counts in self.counts.items() if name not in other}
+        own = {name: counts for name, counts in self.counts.items() if name not in other}
         return Report(
             self._metrics | other._metrics,
             dict.fromkeys(self.conditions + other.conditions),
-            counts=kept | other.counts,
+            counts=own | other.counts,
             by_label=self.by_label | other.by_label,
             by_length=self.by_length | other.by_length,
         )
@@ -127,7 +127,7 @@ class Report(Mapping[str, float]):
             rows = [[row, f"{counts.f1:.2f}", *_cells(counts)] for row, counts in table.items()]
             parts.append(_align([[f"{metric} by {kind}", "Score", *_COUNT_HEADINGS], *rows]))
         if self.conditions:
-            parts.append("\n".join(map(_neutralise, self.conditions)))
+            parts.append("\n".join(map(_printable, self.conditions)))
         return "\n\n".join(parts)
 
     def __str__(self) -> str:
@@ -144,13 +144,13 @@ def _cells(counts: Counts) -> list[str]:
     return [f"{counts.precision:.2f}", f"{counts.recall:.2f}", *map(str, counts)]
 
 
-def _neutralise(text: str) -> str:
-    """Spell out the characters that a terminal would obey rather than show."""
+def _printable(text: str) -> str:
+    """Replace every unprintable character, invisible ones too, by its Python escape."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _align(rows: list[list[str]]) -> str:
-    rows = [[_neutralise(cell) for cell in row] for row in rows]
+    rows = [[_printable(cell) for cell in row] for row in rows]
     widths = [max(len(row[at]) for row in rows if at < len(row)) for at in range(len(rows[0]))]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows

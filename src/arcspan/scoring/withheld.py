@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from arcspan.document import DataError, Sentence
 
-_TAGS_OF_A_RULE = {None, "PUNCT", "SYM", "X"}  # a real text may draw a line with underscores
+# A real text may draw a line with underscores, and then they have these tags.
+_NON_WORD_TAGS = {None, "PUNCT", "SYM", "X"}
 
 
 def _is_blank(sentence: Sentence) -> bool:
@@ -17,7 +18,7 @@ def first_withheld(sentences: Sequence[Sentence]) -> Sentence | None:
     """The first sentence whose words were removed, in a file that lacks all or part of its text."""
     blank = list(filter(_is_blank, sentences))
     if len(blank) < len(sentences):
-        blank = [x for x in blank if len(x) > 2 and set(x.columns.upos) - _TAGS_OF_A_RULE]
+        blank = [x for x in blank if len(x) > 2 and set(x.columns.upos) - _NON_WORD_TAGS]
     return blank[0] if blank else None
 
 

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The routes, and how a request goes to a worker thread and its answer comes back."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -8,60 +8,62 @@ from typing import IO, Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
+from fastapi_offline import FastAPIOffline
 
 import arcspan
 from arcspan.document import ArcspanError
-from arcspan.server import openapi, page, parsing, udpipe
-from arcspan.server.forms import read_fields
-from arcspan.server.gate import Gate, Load, Stopping, error_response
-from arcspan.server.lanes import HELD_BYTES, Job, Lane
-from arcspan.server.models import Models
+from arcspan.server import openapi, page, udpipe
+from arcspan.server.batching import SPOOL_BYTES, Job, Worker
+from arcspan.server.limits import ANY_ORIGIN, Admission, Capacity, RefuseOnShutdown, error_response
+from arcspan.server.parse import Models, parse
 
-# Each size of request has a thread, so that none waits for one that is very much larger.
+# Limits in characters. Each class of size has a worker, so that a small request never waits for
+# a much larger one.
 SMALL, MEDIUM = 10_000, 200_000
 _FILES = {
     "/": "index.html",
     "/docs": "docs.html",
-    **{f"/static/{name}": name for name in ("page.js", "docs.js", "elements.js", "style.css")},
+    **{f"/static/{name}": name for name in ("page.js", "docs.js", "docs.css", "style.css")},
 }
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _OWN_ASSETS = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'"}
-_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}  # as UDPipe's server sends
 
 
 def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
-    load = Load(most_bytes, most_requests)
-    lanes: dict[str, Lane] = {}
+    capacity = Capacity(most_bytes, most_requests)
+    workers: dict[str, Worker] = {}
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        lanes.update({name: Lane(name) for name in ("small", "medium", "large", "page")})
-        with suppress(asyncio.CancelledError):  # by a second Ctrl-C
+        workers.update({name: Worker(name) for name in ("small", "medium", "large", "page")})
+        with suppress(asyncio.CancelledError):  # a second Ctrl-C cancels the wait
             yield
-        for lane in lanes.values():
-            lane.close()
+        for worker in workers.values():
+            worker.close()
 
-    app = FastAPI(
+    app = FastAPIOffline(
         title="arcspan",
         version=arcspan.__version__,
         description="Dependency and constituency trees from raw text.",
-        docs_url=None,  # FastAPI's own pages load their scripts from another site
+        servers=[{"url": ".", "description": "this server"}],  # also behind a proxy's prefix
+        static_url="/swagger",
+        docs_url=None,  # its page has an inline script, which `_OWN_ASSETS` forbids
         redoc_url=None,
         lifespan=lifespan,
     )
-    app.add_middleware(Gate, load=load)
-    app.add_middleware(Stopping)
+    app.add_middleware(Admission, capacity=capacity)
+    app.add_middleware(RefuseOnShutdown)
 
-    async def answer(request: Request, read: Callable[[bytes], Job], lane: str = "") -> Response:
+    async def answer(request: Request, read: Callable[[bytes], Job], kind: str = "") -> Response:
         body = request.scope["body"]
         small = len(body) + len(request.scope["query_string"]) <= SMALL
         try:
             job = read(body) if small else await asyncio.to_thread(read, body)
             size = job.characters
-            lane = lane or ("small" if size <= SMALL else "medium" if size <= MEDIUM else "large")
-            lanes[lane].submit(job)
+            kind = kind or ("small" if size <= SMALL else "medium" if size <= MEDIUM else "large")
+            workers[kind].submit(job)
             result = asyncio.wrap_future(job.result)
-            if lane != "small" and not await _while_wanted(result, request, job):
+            if kind != "small" and not await _wait_for_result(result, request, job):
                 return Response(status_code=499)
             return _response(await result, job.media_type)
         except ArcspanError as error:
@@ -70,34 +72,37 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
             cause = f"the server has nowhere to keep so long an answer: {error.strerror}"
             return error_response(request.scope["path"], 503, cause)
 
-    @app.post("/parse", openapi_extra=openapi.PARSE)
-    async def parse(request: Request) -> Response:
+    @app.post("/parse", openapi_extra=openapi.PARSE, name="parse")
+    async def parse_text(request: Request) -> Response:
         """Parse raw text, or sentences of words, into both trees."""
-        return await answer(request, lambda body: parsing.parse(body, models))
+        return await answer(request, lambda body: parse(body, models))
 
     @app.get("/process", openapi_extra=openapi.PROCESS_GET, operation_id="process_query")
     @app.post("/process", openapi_extra=openapi.PROCESS_POST, operation_id="process_form")
     async def process(request: Request) -> Response:
         """UDPipe's REST protocol. A stage is on when its field is present, even if empty."""
-        query, kind = request.scope["query_string"], request.headers.get("content-type", "")
+        query, content_type = request.scope["query_string"], request.headers.get("content-type", "")
         response = await answer(
-            request, lambda body: udpipe.process(read_fields(query, kind, bytes(body)), models)
+            request,
+            lambda body: udpipe.process(
+                udpipe.read_request(query, content_type, bytes(body)), models
+            ),
         )
-        response.headers.update(_ANY_ORIGIN)
+        response.headers.update(ANY_ORIGIN)
         return response
 
     @app.post("/models", include_in_schema=False)
     @app.get("/models")
     async def list_models(response: Response) -> dict[str, Any]:
         """The models that this server has, as UDPipe lists them."""
-        response.headers.update(_ANY_ORIGIN)
+        response.headers.update(ANY_ORIGIN)
         return {"models": dict.fromkeys(models, udpipe.STAGES), "default_model": next(iter(models))}
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, Any]:
-        """Answers at once, whatever is being parsed. `requests` counts those in hand."""
-        return {"status": "ok", "models": list(models), "requests": load.requests}
+        """Answers at once, whatever is being parsed. `requests` counts the open requests."""
+        return {"status": "ok", "models": list(models), "requests": capacity.requests}
 
     @app.post("/draw", include_in_schema=False)
     async def draw(request: Request) -> Response:
@@ -110,17 +115,12 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
     for route in _FILES:
         app.add_route(route, file, include_in_schema=False)
 
-    inferred = app.openapi
-
-    def described() -> dict[str, Any]:
-        return inferred() | {"components": {"schemas": openapi.SCHEMAS}}
-
-    app.openapi = described  # type: ignore[method-assign]
+    app.openapi_schema = app.openapi() | {"components": {"schemas": openapi.SCHEMAS}}
     return app
 
 
-async def _while_wanted(result: asyncio.Future[IO[bytes]], request: Request, job: Job) -> bool:
-    """Wait for the result. False if the client leaves first, which stops the job."""
+async def _wait_for_result(result: asyncio.Future[IO[bytes]], request: Request, job: Job) -> bool:
+    """Wait for the result. If the client disconnects first, stop the job and return False."""
     left: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
@@ -132,12 +132,12 @@ async def _while_wanted(result: asyncio.Future[IO[bytes]], request: Request, job
 
 
 def _response(answer: IO[bytes], media_type: str) -> Response:
-    def pieces() -> Iterator[bytes]:
+    def chunks() -> Iterator[bytes]:
         with answer:
             answer.seek(0)
-            while piece := answer.read(HELD_BYTES):
-                yield piece
+            while chunk := answer.read(SPOOL_BYTES):
+                yield chunk
 
-    if (size := answer.tell()) <= HELD_BYTES:
-        return Response(b"".join(pieces()), media_type=media_type)
-    return StreamingResponse(pieces(), 200, {"Content-Length": str(size)}, media_type)
+    if (size := answer.tell()) <= SPOOL_BYTES:
+        return Response(b"".join(chunks()), media_type=media_type)
+    return StreamingResponse(chunks(), 200, {"Content-Length": str(size)}, media_type)

@@ -1,4 +1,4 @@
-"""`POST /draw`: what the page shows. It is the page's own, and no part of the API."""
+"""`POST /draw`: the trees and matches that the web page shows. It is not part of the public API."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ import msgspec
 from arcspan.document import ArcspanError, Document, Sentence, Tree, UsageError
 from arcspan.drawing import constituency_svg, dependency_svg
 from arcspan.formats.conllu_writer import write_conllu
-from arcspan.formats.output import Options
+from arcspan.formats.options import WriteOptions
 from arcspan.patterns import Match, Pattern
 from arcspan.patterns.pattern import search_within
 from arcspan.patterns.reports import in_context
-from arcspan.server.lanes import Job
-from arcspan.server.models import Models, choose
-from arcspan.server.parsing import decode
+from arcspan.server.batching import Job
+from arcspan.server.parse import Models, choose_model, decode
 
 MOST_CHARACTERS = 20_000
 MOST_PATTERN_CHARACTERS = 500
@@ -32,7 +31,7 @@ class DrawRequest(msgspec.Struct):
 
 def draw(body: bytes, models: Models) -> Job:
     request = decode(body, DrawRequest)
-    _, parser = choose(models, request.model)
+    _, parser = choose_model(models, request.model)
     if len(request.text) > MOST_CHARACTERS:
         raise UsageError(
             f"this page takes up to {MOST_CHARACTERS:,} characters; "
@@ -43,7 +42,7 @@ def draw(body: bytes, models: Models) -> Job:
         parser,
         len(request.text),
         lambda: [document],
-        lambda parsed: [_drawn(next(parsed), request.pattern)],
+        lambda parsed: [_page_data(next(parsed), request.pattern)],
     )
 
 
@@ -53,7 +52,7 @@ def _search(document: Document, text: str) -> list[Match]:
     return list(search_within(SEARCH_SECONDS, Pattern(text), document))
 
 
-def _drawn(document: Document, pattern: str) -> bytes:
+def _page_data(document: Document, pattern: str) -> bytes:
     matches, fault = None, None
     if pattern.strip():
         try:
@@ -71,13 +70,15 @@ def _drawn(document: Document, pattern: str) -> bytes:
             "words": sum(map(len, document.sentences)),
             "matches": None if matches is None else len(matches),
             "fault": fault,
-            "conllu": "".join(write_conllu([document], Options())),
-            "sentences": [_card(n, each, found.get(id(each), [])) for n, each in sorted(chosen)],
+            "conllu": "".join(write_conllu([document], WriteOptions())),
+            "sentences": [
+                _sentence_data(n, each, found.get(id(each), [])) for n, each in sorted(chosen)
+            ],
         }
     )
 
 
-def _card(number: int, sentence: Sentence, matches: list[Match]) -> dict[str, Any]:
+def _sentence_data(number: int, sentence: Sentence, matches: list[Match]) -> dict[str, Any]:
     nodes = [node for x in matches for node in (x.node, *x.named.values()) if node is not None]
     phrases = [node for node in nodes if isinstance(node, Tree)]
     words = {node.id for node in nodes if not isinstance(node, Tree)}

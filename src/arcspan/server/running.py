@@ -1,7 +1,8 @@
-"""Listening, with uvicorn."""
+"""The listening socket and the settings of uvicorn."""
 
 from __future__ import annotations
 
+import errno
 import socket
 
 import uvicorn
@@ -10,7 +11,7 @@ from fastapi import FastAPI
 from arcspan.document import ArcspanError
 
 MOST_HEADER_BYTES = 4 << 20  # a GET request carries its text here
-GRACE_SECONDS = 10  # for the requests in hand, when the server is told to stop
+GRACE_SECONDS = 10  # for open requests to finish, when the server is told to stop
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -19,13 +20,17 @@ def listen(host: str, port: int) -> socket.socket:
             host, port, type=socket.SOCK_STREAM
         )[0]
         plain = socket.create_server(address, family=family, backlog=2048)
-    except (OSError, UnicodeError) as error:
-        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-        raise ArcspanError(
-            f"cannot listen on {host}, port {port}: {cause}; try another --port or --host"
-        ) from None
-    # asyncio turns off the delay of small packets only if the socket names its protocol.
-    return socket.socket(family, kind, protocol, plain.detach())
+    except UnicodeError as error:
+        cause = str(error)
+    except OSError as error:
+        in_use = error.errno == errno.EADDRINUSE
+        cause = "the address is already in use" if in_use else str(error.strerror)
+    else:
+        # asyncio sets TCP_NODELAY only on a socket that names its protocol.
+        return socket.socket(family, kind, protocol, plain.detach())
+    raise ArcspanError(
+        f"cannot listen on {host}, port {port}: {cause}; try another --port or --host"
+    )
 
 
 def address(listener: socket.socket) -> str:

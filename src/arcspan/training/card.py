@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from arcspan.families.settings import Card
-from arcspan.runtime.folder import Manifest
 from arcspan.scoring.report import figure
+from arcspan.store.folder import Manifest
+from arcspan.training.settings import Card
 
 _SHOWN = ("Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS", "F1")
 _HOW = "The exported model, from raw text for CoNLL-U and on gold words for trees.\n\n"

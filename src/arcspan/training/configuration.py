@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 import msgspec
-import msgspec.inspect
+from msgspec.inspect import ListType, LiteralType, StructType, Type, UnionType, type_info
 
 from arcspan.document import UsageError
-from arcspan.families.settings import Run
+from arcspan.training.contract import Learner
+from arcspan.training.settings import FamilyConfig
 
-C = TypeVar("C", bound=Run)
-_UNKNOWN_KEY = re.compile(r"Object contains unknown field `(.*?)`(?: - at `\$\.(.*)`)?")
-_UNKNOWN_VALUE = re.compile(r"Invalid enum value (.*) - at `\$\.([\w.]+)`")
+C = TypeVar("C", bound=FamilyConfig)
 
 
 def read_recipe(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -42,49 +39,61 @@ def parse_setting(text: str) -> tuple[str, Any]:
         return key.strip(), value
 
 
-def _keys(table: Mapping[str, Any], prefix: str = "") -> list[str]:
-    return [
-        key
-        for name, value in table.items()
-        for key in (
-            _keys(value, f"{prefix}{name}.") if isinstance(value, dict) else [prefix + name]
-        )
-    ]
+def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The values of nested tables, by their dotted keys."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
+    return flat
 
 
-def _name(key: str) -> str:
-    return key.rpartition(".")[2]
+def _unknown_key(key: str, kind: type[FamilyConfig]) -> UsageError:
+    known, name = _flat(msgspec.to_builtins(kind())), key.rpartition(".")[2]
+    alike = [other for other in known if other.rpartition(".")[2] == name]
+    alike = alike or get_close_matches(key, known, 1)
+    hint = f"; did you mean {' or '.join(alike)}?" if alike else ""
+    return UsageError(f"unknown configuration key {key}{hint}")
 
 
-def _value(table: Any, key: str) -> Any:
-    for part in key.split("."):
-        table = table.get(part) if isinstance(table, Mapping) else None
-    return table
-
-
-def _choices(kind: type, key: str) -> str:
-    info: Any = msgspec.inspect.type_info(kind)
-    for part in key.split("."):
-        info = next((x.type for x in getattr(info, "fields", ()) if x.name == part), None)
-    return ", ".join(map(str, getattr(info, "values", ())))
+def _check_names(value: Any, expected: Type, key: str, kind: type[FamilyConfig]) -> None:
+    """Refuse an unknown key or choice with a hint, which msgspec's own message lacks."""
+    match expected, value:
+        case UnionType(), dict() | list():
+            for option in expected.types:
+                _check_names(value, option, key, kind)
+        case ListType(), list():
+            for index, item in enumerate(value):
+                _check_names(item, expected.item_type, f"{key}[{index}]", kind)
+        case StructType(), dict():
+            fields = {field.name: field.type for field in expected.fields}
+            for name, item in value.items():
+                inner = f"{key}.{name}" if key else name
+                if name not in fields:
+                    raise _unknown_key(next(iter(_flat({inner: item})), inner), kind)
+                _check_names(item, fields[name], inner, kind)
+        case LiteralType(), _ if value not in expected.values:
+            choices = ", ".join(map(str, expected.values))
+            raise UsageError(f"{key} cannot be {value!r}: choose from {choices}")
 
 
 def configure_from(
     start: Mapping[str, Any],
-    module: ModuleType,
+    learner: Learner[C, Any],
     recipe: Mapping[str, Any],
     settings: Mapping[str, Any],
-) -> Any:
-    """For a family's run that starts from a model, whose configuration is `start`."""
-    recipe = msgspec.to_builtins(recipe)
-    given = {key: _value(recipe, key) for key in _keys(recipe)} | dict(settings)
-    stored = msgspec.to_builtins(configure(module.Config, start, {}))
-    fixed = {key: _value(stored, key) for key in module.INHERITED}
-    carried = {f"card.{key}": stored["card"][key] for key in ("licence", "credits")}
-    config = configure(module.Config, {}, getattr(module, "ADAPTING", {}) | carried | fixed | given)
-    chosen = msgspec.to_builtins(config)
+) -> C:
+    """For a run that adapts a model, whose stored configuration is `start`."""
+    given = _flat(msgspec.to_builtins(recipe)) | dict(settings)
+    stored = _flat(msgspec.to_builtins(learner.config())) | _flat(start)
+    fixed = {key: stored[key] for key in learner.inherited}
+    carried = {key: stored[key] for key in ("card.licence", "card.credits")}
+    config = configure(learner.config, {}, dict(learner.adapting) | carried | fixed | given)
+    chosen = _flat(msgspec.to_builtins(config))
     for key, value in fixed.items():
-        if _value(chosen, key) != value:
+        if chosen[key] != value:
             raise UsageError(f"{key} is {value} in the model of --init, and cannot be changed")
     return config
 
@@ -100,16 +109,8 @@ def configure(kind: type[C], recipe: Mapping[str, Any], settings: Mapping[str, A
                 table[part] = {}
             table = table[part]
         table[name] = msgspec.to_builtins(value, enc_hook=os.fspath)
+    _check_names(values, type_info(kind), "", kind)
     try:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
-        if unknown := _UNKNOWN_KEY.fullmatch(str(error)):
-            key = ".".join(filter(None, unknown.group(2, 1)))
-            key = next((k for k in _keys(values) if k.startswith(f"{key}.")), key)  # of a table
-            known = _keys(msgspec.to_builtins(kind()))
-            alike = [k for k in known if _name(k) == _name(key)] or get_close_matches(key, known, 1)
-            hint = f"; did you mean {' or '.join(alike)}?" if alike else ""
-            raise UsageError(f"unknown configuration key {key}{hint}") from None
-        if (bad := _UNKNOWN_VALUE.fullmatch(str(error))) and (choices := _choices(kind, bad[2])):
-            raise UsageError(f"{bad[2]} cannot be {bad[1]}: choose from {choices}") from None
         raise UsageError(f"bad configuration: {str(error).replace('$.', '')}") from None

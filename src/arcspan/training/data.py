@@ -6,18 +6,27 @@ from collections.abc import Sequence
 
 import msgspec
 
-from arcspan.datasets.places import choose_part, parts_of
+from arcspan.datasets.paths import choose_part, parts_of
 from arcspan.document import DataError, UsageError, normalise
 from arcspan.document.ranking import first_parses
-from arcspan.families.contract import Data, Treebank
-from arcspan.families.raw_text import evenly
-from arcspan.families.settings import Run, Source, as_source, locate, short_name
 from arcspan.formats import read_sentences
 from arcspan.formats.trees import attach_trees
 from arcspan.formats.validation import tree_faults
-from arcspan.runtime.evaluation import has_raw_text
-from arcspan.runtime.parser import blank
+from arcspan.parsing.evaluation import has_raw_text
+from arcspan.parsing.parser import blank
 from arcspan.scoring.withheld import require_words
+from arcspan.store.folder import ModelFolder, TrainingFile
+from arcspan.training import distillation
+from arcspan.training.contract import Data, Treebank
+from arcspan.training.raw_text import evenly
+from arcspan.training.settings import (
+    FamilyConfig,
+    Source,
+    TeacherConfig,
+    as_source,
+    locate,
+    short_name,
+)
 from arcspan.training.spacing import can_guess, guess_spacing
 
 
@@ -58,7 +67,7 @@ def _kinds(bank: Treebank) -> set[str]:
     return {kind for kind, present in has.items() if present}
 
 
-def choose_parts(config: Run) -> None:
+def _choose_parts(config: FamilyConfig) -> None:
     """Name the files of a treebank's folder. Its dev part serves where no dev data is named."""
 
     def part(given: str | Source, name: str) -> str | Source:
@@ -71,9 +80,10 @@ def choose_parts(config: Run) -> None:
     config.dev = [part(given, "dev") for given in dev]
 
 
-def read_data(config: Run) -> Data:
-    teacher = getattr(config, "teacher", None)
-    if getattr(config, "unlabelled", None) and not teacher:
+def read_data(config: FamilyConfig) -> Data:
+    """The treebanks alone, without a teacher's labels."""
+    teacher = isinstance(config, TeacherConfig) and config.teacher
+    if isinstance(config, TeacherConfig) and config.unlabelled and not teacher:
         raise UsageError("--unlabelled text needs a --teacher to label it")
     train, dev = (read_treebanks(files, config.encoding) for files in (config.train, config.dev))
     data = Data(train, dev)
@@ -87,3 +97,23 @@ def read_data(config: Run) -> Data:
             cause = "dev data needs a kind of annotation, CoNLL-U or brackets, that training has"
             raise DataError(cause, bank.name)
     return data
+
+
+def read_parser_data(
+    config: FamilyConfig, init: str | None = None, rehearse: bool = False
+) -> tuple[Data, list[TrainingFile]]:
+    """A parser's `Learner.read`. With `rehearse`, the model `init` labels the gold sentences."""
+    _choose_parts(config)
+    data = read_data(config)
+    files = [
+        TrainingFile(bank.name, role, len(bank.sentences), sum(map(len, bank.sentences)))
+        for role, banks in (("train", data.train), ("dev", data.dev))
+        for bank in banks
+    ]
+    if isinstance(config, TeacherConfig) and config.teacher:
+        files += distillation.label(config, data)
+    elif init and rehearse:
+        distillation.rehearse(data, distillation.open_teacher(locate(init), config.device, None))
+    if init:
+        data.init = ModelFolder.open(locate(init))
+    return data, files

@@ -7,24 +7,24 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from arcspan.document import Document, Sentence
-from arcspan.families.contract import Data, Treebank
-from arcspan.families.raw_text import documents_of, paragraph_text
-from arcspan.families.settings import Configuration, Source, as_source, locate, short_name
 from arcspan.formats import read_sentences, write
-from arcspan.formats.files import cache_folder
-from arcspan.runtime.folder import ModelFolder, TrainingFile
-from arcspan.runtime.parser import Parser
-from arcspan.runtime.progress import progress_bar
-from arcspan.runtime.workers import spread
+from arcspan.parsing.parser import Parser
+from arcspan.store.families import Kind, imported
+from arcspan.store.folder import ModelFolder, TrainingFile
+from arcspan.store.loading import open_model
+from arcspan.system.files import cache_folder
+from arcspan.system.processes import spread
+from arcspan.system.progress import progress_bar
+from arcspan.training.contract import Data, Learner, Treebank
+from arcspan.training.raw_text import documents_of, paragraph_text
+from arcspan.training.settings import Source, TeacherConfig, as_source, locate, short_name
 
 SHARD_SENTENCES = 1000  # of a treebank; a shard of raw text is one part as `read` cuts it
-
-OpenTeacher = Callable[[str, str, int | None], Parser]  # model, device, threads
 
 
 class _Shard(NamedTuple):
@@ -34,8 +34,19 @@ class _Shard(NamedTuple):
     content: str | list[list[str]]
 
 
+def open_teacher(model: str, device: str, threads: int | None) -> Parser:
+    """On the device if its family can run there, and else on the CPU."""
+    found = open_model(model).expect(Kind.PARSER)
+    parser: Parser = found.load(threads)
+    if device == "cpu":
+        return parser
+    learner: Learner[Any, Any] = imported(found.family.learner)
+    return learner.on_device(parser.folder, device) if learner.on_device else parser
+
+
 @cache
-def _teacher(open_teacher: OpenTeacher, model: str, device: str, threads: int | None) -> Parser:
+def _teacher(model: str, device: str, threads: int | None) -> Parser:
+    """Each worker process opens it once."""
     return open_teacher(model, device, threads)
 
 
@@ -43,7 +54,7 @@ def _label(teacher: Callable[[], Parser], shard: _Shard) -> None:
     write(teacher()(shard.content), shard.path)
 
 
-def _labels_folder(config: Configuration, teacher: ModelFolder) -> Path:
+def _labels_folder(config: TeacherConfig, teacher: ModelFolder) -> Path:
     home = cache_folder() / "labels"
     root = Path(locate(config.distillation.cache)) if config.distillation.cache else home
     return root / hashlib.sha256(msgspec.json.encode(teacher.manifest)).hexdigest()[:16]
@@ -75,7 +86,7 @@ def _gold(bank: Treebank) -> Iterator[list[list[str]]]:
             yield _words(bank.sentences[start : start + SHARD_SENTENCES])
 
 
-def label(config: Configuration, data: Data, open_teacher: OpenTeacher) -> list[TrainingFile]:
+def label(config: TeacherConfig, data: Data) -> list[TrainingFile]:
     """Add the teacher's labels to `data`, and describe the unlabelled files."""
     assert config.teacher is not None
     model, workers = locate(config.teacher), config.distillation.jobs
@@ -90,7 +101,7 @@ def label(config: Configuration, data: Data, open_teacher: OpenTeacher) -> list[
     sources = [as_source(source) for source in config.unlabelled]
     silver = [list(map(shard, _unlabelled(source, config.encoding))) for source in sources]
     missing = {s.path: s for s in chain(*gold, *silver) if not s.path.exists()}
-    teacher = partial(_teacher, open_teacher, model, config.device, 1 if workers > 1 else None)
+    teacher = partial(_teacher, model, config.device, 1 if workers > 1 else None)
     with progress_bar("labelling") as advance:
         for done, _ in enumerate(spread(partial(_label, teacher), missing.values(), workers), 1):
             advance(done / len(missing), f"{done} of {len(missing)} shards")

@@ -17,20 +17,19 @@ import torch
 from torch import Tensor
 
 from arcspan.document import ArcspanError, ModelError
-from arcspan.families.contract import Stage
-from arcspan.families.settings import NeuralRun
-from arcspan.formats.files import atomic_output
 from arcspan.nn.threads import torch_threads
-from arcspan.runtime.progress import activity, progress_bar
-from arcspan.training.optimisation import initialise, make_optimiser, rate_factor
-from arcspan.training.precision import is_mixed
+from arcspan.system.files import atomic_output
+from arcspan.system.progress import activity, progress_bar
+from arcspan.training.contract import Fit, Stage
+from arcspan.training.optimisation import initialise, is_mixed, make_optimiser, rate_factor
+from arcspan.training.settings import NeuralConfig
 from arcspan.training.workspace import run_threads
 
 CHECKPOINT_SECONDS = 60.0
-_EXPORT_SECONDS = 6.0  # kept back from --minutes, with `_LAST_EVALUATIONS` times a dev run
-_LAST_EVALUATIONS = 5
+_EXPORT_SECONDS = 6.0  # of --minutes, reserved for saving the model
+_LAST_EVALUATIONS = 5  # the last stage reserves the time of so many dev runs, for calibration
 _FEW_UPDATES = 50
-_EVALUATION_SHARE = 0.15  # of the time so far, at most
+_EVALUATION_SHARE = 0.15  # dev scores may take this share of the time so far
 _LOWER_IS_BETTER = ("Perplexity",)
 
 logger = logging.getLogger("arcspan")
@@ -56,8 +55,8 @@ class _State:
     def advance(self, took: float, evaluations_left: int) -> None:
         """Count an update. The schedule runs faster than planned if the time left demands it."""
         self.step, self.batch = self.step + 1, self.batch + 1
-        kept = min(self.evaluation_seconds * evaluations_left, self.budget / 2)
-        left = max(self.budget - self.seconds - kept, 0.0)
+        reserved = min(self.evaluation_seconds * evaluations_left, self.budget / 2)
+        left = max(self.budget - self.seconds - reserved, 0.0)
         by_clock = 1 - (1 - self.done) * left / (left + took) if math.isfinite(left) else 0.0
         self.done = max(self.step / self.updates, by_clock)
 
@@ -73,7 +72,7 @@ def _merit(scores: dict[str, float]) -> float:
 
 
 @contextmanager
-def torch_settings(config: NeuralRun, workspace: Path) -> Iterator[None]:
+def torch_settings(config: NeuralConfig, workspace: Path) -> Iterator[None]:
     """A run's own threads, precision and random numbers. The caller's come back afterwards."""
     threads = run_threads(workspace, torch.get_num_threads())
     precision = torch.get_float32_matmul_precision()
@@ -84,19 +83,16 @@ def torch_settings(config: NeuralRun, workspace: Path) -> Iterator[None]:
         yield
 
 
-class Trainer:
+class Trainer(Fit):
     """Runs the stages of one run, keeping a checkpoint of each in `folder`."""
 
-    def __init__(self, config: NeuralRun, folder: Path, started: float) -> None:
+    def __init__(self, config: NeuralConfig, folder: Path, started: float) -> None:
+        super().__init__(config, started - _EXPORT_SECONDS)
         self._config = config
         self._folder = folder
-        self._deadline = started + 60 * (config.minutes or math.inf) - _EXPORT_SECONDS
         self.history: dict[str, list[dict[str, Any]]] = {}
         self.undone: list[str] = []  # the stages that left the model as they found it
         torch.manual_seed(config.seed)  # for the weights that the family is about to draw
-
-    def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
 
     def __call__(self, stage: Stage) -> None:
         """Train, or go on training, and leave the best weights in the model."""
@@ -109,7 +105,7 @@ class Trainer:
         if state.step == 0 and not stage.fresh:
             self._score(stage, state)  # so that the stage cannot leave the model worse
         if state.step == 0:
-            state.budget = stage.share * max(self._deadline - time.monotonic(), 1.0)
+            state.budget = stage.share * max(self.seconds_left(), 1.0)
         if state.done < 1:
             self._train(stage, optimiser, state)
         if state.step < min(state.updates, _FEW_UPDATES):

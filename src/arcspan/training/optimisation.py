@@ -1,19 +1,19 @@
-"""Optimisers, learning-rate schedules and initial weights."""
+"""Optimisers, learning-rate schedules, initial weights and mixed precision."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import nn
 
-from arcspan.families.contract import Stage
-from arcspan.families.settings import Optimisation
+from arcspan.kernels.compiled import has_instructions
+from arcspan.training.contract import Stage
 from arcspan.training.muon import Muon
-from arcspan.training.precision import is_mixed
+from arcspan.training.settings import Optimisation
 
 _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
@@ -29,24 +29,20 @@ _INITIALISERS: dict[str, Callable[[torch.Tensor], Any]] = {
 }
 
 
-def _pretrained(stage: Stage) -> set[nn.Parameter]:
-    return set(stage.task.pretrained()) if hasattr(stage.task, "pretrained") else set()
-
-
 def initialise(stage: Stage, scheme: str) -> None:
     """Draw the matrices of new linear and recurrent layers; "default" keeps PyTorch's."""
     if scheme in _INITIALISERS:
-        kept = _pretrained(stage)
+        pretrained = set(stage.pretrained)
         for module in stage.task.model.modules():
             if isinstance(module, nn.Linear | nn.RNNBase):
                 for parameter in module.parameters():
-                    if parameter.ndim == 2 and parameter not in kept:
+                    if parameter.ndim == 2 and parameter not in pretrained:
                         _INITIALISERS[scheme](parameter)
 
 
 def make_optimiser(stage: Stage) -> torch.optim.Optimizer:
     """Each group keeps its highest rate as `peak`. Only matrices decay."""
-    settings, pretrained = stage.settings, _pretrained(stage)
+    settings, pretrained = stage.settings, set(stage.pretrained)
     layers = (m for m in stage.task.model.modules() if isinstance(m, nn.Linear | nn.RNNBase))
     matrices = {p for layer in layers for p in layer.parameters() if p.ndim == 2} - pretrained
     groups: dict[tuple[float, float, bool], list[nn.Parameter]] = {}
@@ -74,3 +70,15 @@ def rate_factor(settings: Optimisation, done: float) -> float:
     if settings.schedule == "cosine":
         return (1 + math.cos(math.pi * decayed)) / 2
     return 1 - decayed if settings.schedule == "linear" else 1.0
+
+
+@cache
+def _has_bfloat16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and has_instructions("avx512bf16")
+
+
+def is_mixed(settings: Optimisation, device: torch.device) -> bool:
+    """Whether products are in bfloat16. Hardware without it would emulate it, which is slower."""
+    return settings.mixed_precision and _has_bfloat16(device.type)

@@ -11,9 +11,10 @@ from itertools import count
 from pathlib import Path
 
 from arcspan.document import ArcspanError, UsageError
-from arcspan.formats.files import atomic_folder, beside, locked
 from arcspan.formats.protection import check_replaceable, refusal
-from arcspan.runtime.folder import CARD, MANIFEST, ModelFolder, bundled
+from arcspan.store.finding import find_model
+from arcspan.store.folder import CARD, listed_files
+from arcspan.system.files import atomic_folder, beside, locked
 
 CURVES = "learning-curves.svg"
 
@@ -26,13 +27,6 @@ def _stamps(folder: Path) -> dict[str, tuple[int, int, int]]:
     return {name: (x.st_ino, x.st_size, x.st_mtime_ns) for name, x in found.items()}
 
 
-def _model_files(folder: Path) -> set[str]:
-    try:
-        return {MANIFEST, CARD, CURVES, *ModelFolder.open(folder).manifest.checksums}
-    except ArcspanError:
-        return set()
-
-
 class Output:
     """Only files that were there at the start, with `overwrite`, can be replaced."""
 
@@ -40,7 +34,8 @@ class Output:
         self.given, self.path = given, given.resolve()
         self.workspace = self.path.with_name(self.path.name + ".training")
         self._replaceable = _stamps(self.path) if overwrite else {}
-        self._model = _model_files(self.path)
+        listed = listed_files(self.path)
+        self._model = listed | {CARD, CURVES} if listed else set()
 
     def check_unused(self, resume: bool) -> None:
         """Refuse what needs `overwrite`. Other files may have come during the run to resume."""
@@ -79,7 +74,7 @@ def claim_output(given: Path, resume: bool, overwrite: bool) -> Iterator[Output]
         raise UsageError(f"{given} is a mount point: name a folder in it, such as {given}/model")
     if path.exists() and not path.is_dir():
         raise UsageError(f"{given} is a file and not a model: name a folder")
-    if str(given) in bundled():
+    if find_model(str(given)):
         logger.warning(f"A bundled model is called {given} too: name yours as ./{given}.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

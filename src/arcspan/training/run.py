@@ -4,35 +4,30 @@ from __future__ import annotations
 
 import hashlib
 import logging
-import math
-import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from arcspan.document import DataError, Sentence, UsageError
-from arcspan.families.contract import Data, Stage
-from arcspan.families.settings import (
-    Configuration,
-    NeuralRun,
-    Run,
+from arcspan.parsing.evaluation import evaluate_sentences
+from arcspan.parsing.tokenizer.model import tokenizer_needs
+from arcspan.scoring import Report
+from arcspan.store.folder import CARD, Manifest, ModelFolder, TrainingFile
+from arcspan.store.loading import FoundModel
+from arcspan.system.folders import walk
+from arcspan.system.progress import activity, progress_lines
+from arcspan.training.card import model_card
+from arcspan.training.contract import C, D, Data, Fit, Learner
+from arcspan.training.output import CURVES, claim_output
+from arcspan.training.settings import (
+    FamilyConfig,
+    NeuralConfig,
     as_source,
     locate,
     short_name,
 )
-from arcspan.formats.folders import walk
-from arcspan.runtime.evaluation import evaluate_sentences
-from arcspan.runtime.folder import CARD, Manifest, ModelFolder, TrainingFile
-from arcspan.runtime.progress import activity, progress_lines
-from arcspan.scoring import Report
-from arcspan.training import distillation
-from arcspan.training.card import model_card
-from arcspan.training.data import choose_parts, read_data
-from arcspan.training.output import CURVES, claim_output
 from arcspan.training.workspace import close_workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -41,23 +36,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger("arcspan")
 
 
-class _Clock:
-    """The `Fit` of a family that fits itself, without PyTorch."""
-
-    def __init__(self, config: Run, started: float) -> None:
-        self._deadline = started + 60 * (config.minutes or math.inf)
-
-    def __call__(self, stage: Stage) -> None:
-        raise TypeError("a family with stages needs a configuration that extends NeuralRun")
-
-    def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
-
-
-def _check_device(family: str, config: Run) -> None:
+def _check_device(family: str, config: FamilyConfig) -> None:
     if config.device == "cpu":
         return
-    if not isinstance(config, NeuralRun):
+    if not isinstance(config, NeuralConfig):
         raise UsageError(f"the {family} family trains on the CPU only: leave out --device")
     import torch
 
@@ -68,28 +50,7 @@ def _check_device(family: str, config: Run) -> None:
         raise UsageError(f"cannot use the device {config.device}: {cause}") from None
 
 
-def _treebanks(
-    config: Run, open_teacher: distillation.OpenTeacher
-) -> tuple[Data, list[TrainingFile]]:
-    choose_parts(config)
-    data = read_data(config)
-    files = [
-        TrainingFile(bank.name, role, len(bank.sentences), sum(map(len, bank.sentences)))
-        for role, banks in (("train", data.train), ("dev", data.dev))
-        for bank in banks
-    ]
-    if not isinstance(config, Configuration):
-        return data, files
-    if config.teacher:
-        files += distillation.label(config, data, open_teacher)
-    if init := getattr(config, "init", None):
-        data.init = ModelFolder.open(locate(init))
-        if getattr(config, "rehearse", False) and not config.teacher:
-            distillation.rehearse(data, open_teacher(locate(init), config.device, None))
-    return data, files
-
-
-def _spelled(sentence: Sentence) -> str:
+def _checksummed(sentence: Sentence) -> str:
     """A sentence as the checksums of stored checkpoints have it, so this form must not change."""
 
     def named(kind: str, value: object, names: str) -> str:
@@ -103,12 +64,12 @@ def _spelled(sentence: Sentence) -> str:
     return f"({columns}, {brackets})"
 
 
-def _checksum(config: Run, data: object) -> str:
+def _checksum(config: FamilyConfig, data: object) -> str:
     digest = hashlib.sha256()
     if isinstance(data, Data):
         for bank in data.train + data.dev:
             for sentence in bank.sentences:
-                digest.update(_spelled(sentence).encode())
+                digest.update(_checksummed(sentence).encode())
         digest.update(" ".join(path.name for path in data.silver).encode())
         digest.update(msgspec.json.encode(data.init and data.init.manifest.checksums))
     else:
@@ -121,8 +82,8 @@ def _checksum(config: Run, data: object) -> str:
     return digest.hexdigest()
 
 
-def _dev_scores(model: Any, config: Run, data: object) -> dict[str, dict[str, float]]:
-    """Of the exported model, as a user would run it."""
+def _dev_scores(model: Any, config: FamilyConfig, data: object) -> dict[str, dict[str, float]]:
+    """The exported model is scored as a user would run it."""
     scores = {}
     for index, source in enumerate(map(as_source, config.dev)):
         bank = data.dev[index] if isinstance(data, Data) else None
@@ -139,25 +100,21 @@ def _dev_scores(model: Any, config: Run, data: object) -> dict[str, dict[str, fl
     return scores
 
 
-def _read(
-    module: ModuleType, config: Run, open_teacher: distillation.OpenTeacher
-) -> tuple[Any, list[TrainingFile]]:
+def _read(learner: Learner[C, D], config: C) -> tuple[D, list[TrainingFile]]:
     with activity("reading the data"):
-        data, files = (
-            module.read(config) if hasattr(module, "read") else _treebanks(config, open_teacher)
-        )
+        data, files = learner.read(config)
     for file in files:
         items, parts = file.units
         logger.info(f"{file.role} {file.name}: {file.sentences:,} {items}, {file.words:,} {parts}")
     return data, files
 
 
-def _warn_if_undone(config: Run, trainer: Trainer) -> None:
+def _warn_if_undone(init: str, trainer: Trainer) -> None:
     """Say so if a model that was to be adapted is much as it was."""
-    if not (init := getattr(config, "init", None)) or "training" not in trainer.undone:
+    if "training" not in trainer.undone:
         return
-    if kept := [name for name in trainer.history if name not in trainer.undone]:
-        result = f"its main stage was undone, and the model keeps only: {', '.join(kept)}"
+    if lasting := [name for name in trainer.history if name not in trainer.undone]:
+        result = f"its main stage was undone, and the model keeps only: {', '.join(lasting)}"
     else:
         result = f"all of it was undone, and the model has the weights of {init}"
     logger.warning(
@@ -168,17 +125,16 @@ def _warn_if_undone(config: Run, trainer: Trainer) -> None:
 
 def run(
     family: str,
-    module: ModuleType,
-    config: Run,
+    learner: Learner[C, D],
+    config: C,
     output: Path,
     *,
-    load: Callable[[ModelFolder], Any],
-    open_teacher: distillation.OpenTeacher,
+    init: str | None,
     started: float,
     resume: bool,
     overwrite: bool,
 ) -> None:
-    """`module` is the family's. `started` is the monotonic time from which `minutes` count."""
+    """`init` names the model that is adapted. `minutes` count from the monotonic time `started`."""
     _check_device(family, config)
     if not config.train:
         raise UsageError("no training data: name a file with --train")
@@ -186,38 +142,39 @@ def run(
     with progress_lines(f"training the {family} model"), ExitStack() as stack:
         claimed = stack.enter_context(claim_output(output, resume, overwrite))
         workspace = claimed.workspace
-        data, files = _read(module, config, open_teacher)
-        if isinstance(config, NeuralRun):
+        data, files = _read(learner, config)
+        if isinstance(config, NeuralConfig):
             from arcspan.training import loop
 
             open_workspace(workspace, config, _checksum(config, data), resume, overwrite)
             stack.enter_context(loop.torch_settings(config, workspace))
             trainer = loop.Trainer(config, workspace, started)
         try:
-            trained = module.train(config, data, trainer or _Clock(config, started))
+            trained = learner.train(config, data, trainer or Fit(config, started))
         except BaseException:
             if trainer and not any(workspace.glob("*.pt")):  # there is nothing to resume
                 close_workspace(workspace)
             raise
         manifest = Manifest(
             family=family,
+            needs=[*trained.needs, *tokenizer_needs(trained.files)],
             description=config.card.description,
             configuration=msgspec.to_builtins(config),
             data=files,
-            network=trained.network,
-            labels=trained.labels,
+            network=msgspec.to_builtins(trained.network or {}),
+            labels=msgspec.to_builtins(trained.labels or {}),
         )
         folder = ModelFolder.of(output, manifest, trained.files)
         with activity("scoring the finished model"):
-            folder.manifest.scores = _dev_scores(load(folder), config, data)
+            folder.manifest.scores = _dev_scores(FoundModel.of(folder).load(), config, data)
         extras = {CARD: model_card(claimed.path.name, folder.manifest, config.card).encode()}
         if trainer:
-            from arcspan.training.curves import learning_curves
+            from arcspan.drawing.plots import learning_curves
 
             extras[CURVES] = learning_curves(trainer.history)
         claimed.save(folder.content(extras))
         if trainer:
             close_workspace(workspace)
     logger.info(f"Saved the model in {output}.")
-    if trainer:
-        _warn_if_undone(config, trainer)
+    if trainer and init:
+        _warn_if_undone(init, trainer)

@@ -10,19 +10,19 @@ from typing import Any
 import msgspec
 
 from arcspan.document import UsageError
-from arcspan.families.settings import Run
-from arcspan.formats.files import atomic_output
+from arcspan.system.files import atomic_output
+from arcspan.training.settings import FamilyConfig
 
 CHECKPOINT_FORMAT = 1
 _RECORD = "run.json"
 _MAY_CHANGE = ("device", "card")  # between a run and its resumption
 
 
-def _settings(config: Run) -> dict[str, Any]:
+def _settings(config: FamilyConfig) -> dict[str, Any]:
     return {k: v for k, v in msgspec.to_builtins(config).items() if k not in _MAY_CHANGE}
 
 
-def _earlier_record(folder: Path, kind: type[Run]) -> dict[str, Any]:
+def _earlier_record(folder: Path, kind: type[FamilyConfig]) -> dict[str, Any]:
     """Keys that arcspan has gained since the run began have their defaults."""
     try:
         record = msgspec.json.decode((folder / _RECORD).read_bytes(), type=dict)
@@ -32,7 +32,9 @@ def _earlier_record(folder: Path, kind: type[Run]) -> dict[str, Any]:
         return {}
 
 
-def open_workspace(folder: Path, config: Run, data: str, resume: bool, overwrite: bool) -> None:
+def open_workspace(
+    folder: Path, config: FamilyConfig, data: str, resume: bool, overwrite: bool
+) -> None:
     """Start a folder of checkpoints, or check that the one there is of this very run.
 
     `data` is a checksum of what the run learns from.

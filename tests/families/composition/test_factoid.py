@@ -8,8 +8,8 @@ from howto import DOCS, run_page
 
 import arcspan
 from arcspan import DataError, UsageError
-from arcspan.families.composition.questions import parse
-from arcspan.scoring.answers import wilson
+from arcspan.families.composition.factoid import wilson_interval
+from arcspan.families.composition.questions import parse_questions
 
 
 def train(folder, text=None, **settings):
@@ -53,7 +53,7 @@ def test_each_scorer_is_reported_and_an_unknown_answer_is_wrong(model, tmp_path)
     for scorer in ("", "Network", "BagOfWords"):
         for name in (f"{scorer}Accuracy", f"{scorer}FirstSentenceAccuracy"):
             assert report[name] == 90
-            assert (report[f"{name}Low"], report[f"{name}High"]) == wilson(9, 10)
+            assert (report[f"{name}Low"], report[f"{name}High"]) == wilson_interval(9, 10)
     assert "answer: 1 of 10" in str(report)
 
 
@@ -61,19 +61,19 @@ def test_each_scorer_is_reported_and_an_unknown_answer_is_wrong(model, tmp_path)
 def test_the_interval_is_scipys(right, total):
     test = pytest.importorskip("scipy.stats").binomtest(right, total)
     expected = 100 * np.array(test.proportion_ci(method="wilson"))
-    assert wilson(right, total) == pytest.approx(expected, abs=1e-4)
+    assert wilson_interval(right, total) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_bag_of_words_weighs_as_scikit_learn_does(model):
     text = pytest.importorskip("sklearn.feature_extraction.text")
     seen = [x for clues in CLUES.values() for x in clues * len(clues)]
-    parsed = parse(model.parser, [seen, ["It is red, red radium zzz."]])
+    parsed = parse_questions(model.parser, [seen, ["It is red, red radium zzz."]])
     seen, [asked] = ([[x.lemma.lower() for x in s.words] for s in each] for each in parsed)
-    learnt = model.lexicon.learnt
+    learnt = model.lookup.learnt
     judge = text.TfidfVectorizer(analyzer=list, sublinear_tf=True, vocabulary=list(learnt))
     features = judge.fit(seen).transform([asked]).toarray()
     expected = features @ model.network.bag.answers.detach().numpy()[1:]
-    found = model.network.bag.so_far(model.network.questions(parsed[1:]))
+    found = model.network.bag.cumulative_scores(model.network.questions(parsed[1:]))
     assert found == pytest.approx(expected, abs=1e-4)
 
 
@@ -104,9 +104,13 @@ def test_the_manual_runs(tmp_path, monkeypatch):
     for name in ("train", "dev", "test"):
         (tmp_path / f"{name}.jsonl").write_text(questions())
     tiny = [part for key, value in FACTOID.items() for part in ("--set", f"{key}={value}")]
-    run_page("factoid.md", tmp_path, lambda arguments: tiny * (arguments[0] == "train"))
+    run_page("families/factoid.md", tmp_path, lambda arguments: tiny * (arguments[0] == "train"))
     lines = (tmp_path / "guesses.jsonl").read_text().splitlines()
     for given, found in zip(questions().splitlines(), map(json.loads, lines), strict=True):
         assert json.loads(given).items() < found.items() and found["guess"] == found["answer"]
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "factoid.md").read_text("utf-8"), re.S)[1])
+    exec(
+        re.search(r"```python\n(.*?)```", (DOCS / "families/factoid.md").read_text("utf-8"), re.S)[
+            1
+        ]
+    )

@@ -13,13 +13,13 @@ from arcspan import DataError, UsageError
 from arcspan.cli import main
 from arcspan.document import Columns, Sentence
 from arcspan.document.sentence import Multiword
-from arcspan.drawing.sentiment import COLOURS
-from arcspan.families.composition.sentiment import Config
-from arcspan.families.composition.sentiment_trees import BinaryTree, Forest, join_compounds
-from arcspan.families.composition.words import Lexicon
+from arcspan.drawing.constituency import SENTIMENT_COLOURS
+from arcspan.families.composition.sentiment import score_sentiment
+from arcspan.families.composition.sentiment_trees import BinaryForest, BinaryTree, join_compounds
+from arcspan.families.composition.train import build_lookup
+from arcspan.families.composition.train_sentiment import Config
 from arcspan.formats.reading import read_string
-from arcspan.runtime.folder import ModelFolder
-from arcspan.scoring.sentiment import score_sentiment
+from arcspan.store.folder import ModelFolder
 
 
 def trees(text):
@@ -93,7 +93,7 @@ def test_a_compound_takes_in_the_multiword_tokens_that_it_touches():
 )
 def test_a_treebank_is_not_taken_for_lines_of_text(model, tmp_path, content, format):
     def texts(format):
-        return [x["text"] for x in model._predict_file(str(path), format, None, "text")]
+        return [x["text"] for x in model.predict_file(str(path), format, None, "text")]
 
     (path := tmp_path / "test.txt").write_text(content)
     with pytest.raises(DataError, match="is a treebank"):
@@ -105,7 +105,7 @@ def test_a_treebank_is_not_taken_for_lines_of_text(model, tmp_path, content, for
 
 def test_a_treebanks_own_trees_are_kept_without_their_traces(model, tmp_path):
     (tmp_path / "in.trees").write_text("(S (NP (-NONE- *)) (X (A a) (B b)) (C c))\n(CODE <x>)\n")
-    kept, empty = model._predict_file(str(tmp_path / "in.trees"), None, None, "text")
+    kept, empty = model.predict_file(str(tmp_path / "in.trees"), None, None, "text")
     assert re.sub(r"\d ", "", kept["sentences"][0]["tree"]) == "(((a) (b)) (c))"
     assert (kept["text"], empty["sentences"]) == ("a b c", [])
 
@@ -126,12 +126,12 @@ def test_trees_of_any_shape_are_binarised_and_may_lack_labels():
 
 def test_a_batch_holds_each_tree_as_it_was():
     given = trees("(0 (1 a) (2 (3 b) (4 c)))\n(1 d)\n(4 (3 (2 e) (1 f)) (0 g))")
-    forest = Forest(given)
+    forest = BinaryForest(given)
     nodes = forest.nodes(np.array([2, 1, 0]))
     spelt = [f"({x} {forest.words[at]})" for x, at in zip(nodes.labels, nodes.words, strict=False)]
     for left, right in nodes.pairs:
         spelt.append(f"({nodes.labels[len(spelt)]} {spelt[left]} {spelt[right]})")
-    assert trees(" ".join(spelt[root] for root in nodes.own[[4, 5, 10]])) == given[::-1]
+    assert trees(" ".join(spelt[root] for root in nodes.by_tree[[4, 5, 10]])) == given[::-1]
 
 
 def test_the_scores_by_hand():
@@ -172,8 +172,8 @@ def test_settings_that_cannot_work_are_refused(tmp_path, settings, message):
 
 
 def test_the_bundled_table_gives_unseen_words_a_meaning():
-    lexicon = Lexicon.build(Config(embedding=128), ["Film"])
-    found = lexicon(["wonderful", "marvelous", "tractor", "wonderful-ish", "FILM", "a\\/b", "a/b"])
+    lookup = build_lookup(Config(embedding=128), ["Film"])
+    found = lookup(["wonderful", "marvelous", "tractor", "wonderful-ish", "FILM", "a\\/b", "a/b"])
     unit = found.fixed / np.linalg.norm(found.fixed, axis=1, keepdims=True)
     assert min(unit[0] @ unit[1], unit[0] @ unit[3]) > unit[0] @ unit[2] + 0.2
     assert found.rows.tolist() == [0, 0, 0, 0, 1, 0, 0] and (unit[5] == unit[6]).all()
@@ -187,9 +187,22 @@ def test_a_model_needs_neither_its_vectors_nor_its_parser_once_trained(tmp_path)
     shutil.rmtree(tmp_path / "parser")
     (tmp_path / "my.vec").unlink()
     model = arcspan.load(tmp_path / "model")
-    superb, splendid, unknown = model.lexicon(["superb", "splendid", "zzz"]).fixed
+    superb, splendid, unknown = model.lookup(["superb", "splendid", "zzz"]).fixed
     assert superb.any() and (superb == splendid).all() and not unknown.any()
     assert model("A good film.")["sentences"][0]["tree"].count("(") == 7
+
+
+def test_a_copied_parser_of_a_later_arcspan_asks_for_an_upgrade(tmp_path):
+    shutil.copytree(ModelFolder.open("en-fast").path, tmp_path / "parser")
+    folder = train(tmp_path, parser=tmp_path / "parser", **{"training.updates": 1}).folder
+    assert folder.manifest.needs == ModelFolder.open("en-fast").manifest.needs
+    files = {name: folder.read(name) for name in folder.manifest.checksums}
+    later = json.loads(files["parser.model.json"]) | {"needs": ["telepathy"]}
+    files["parser.model.json"] = json.dumps(later).encode()
+    for name, content in ModelFolder.of(folder.path, folder.manifest, files).content({}).items():
+        (folder.path / name).write_bytes(content)
+    with pytest.raises(arcspan.ModelError, match=r"needs telepathy.*upgrade arcspan"):
+        arcspan.load(folder.path)
 
 
 def colours(path):
@@ -209,7 +222,7 @@ def test_show_colours_a_file_and_a_models_labels(model, tmp_path):
     ):
         with pytest.raises(SystemExit, match="0"):
             main(["show", *arguments, "-o", str(tmp_path / "out.svg")])
-        assert colours(tmp_path / "out.svg") == [(x, COLOURS[int(x)]) for x in labels]
+        assert colours(tmp_path / "out.svg") == [(x, SENTIMENT_COLOURS[int(x)]) for x in labels]
         assert (tmp_path / "out.svg").read_text().count("0 very negative") == 1
 
 
@@ -218,8 +231,12 @@ def test_the_manual_runs(tmp_path, monkeypatch):
         (tmp_path / f"{name}.trees").write_text(sentiment_trees())
     (tmp_path / "reviews.jsonl").write_text('{"text": "The film is good.", "sentiment": "?"}\n')
     tiny = [part for key, value in SENTIMENT.items() for part in ("--set", f"{key}={value}")]
-    run_page("sentiment.md", tmp_path, lambda arguments: tiny * (arguments[0] == "train"))
+    run_page("families/sentiment.md", tmp_path, lambda arguments: tiny * (arguments[0] == "train"))
     record = json.loads((tmp_path / "labelled.jsonl").read_text())
     assert (record["sentiment"], record["predicted_sentiment"]) == ("?", 3)
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "sentiment.md").read_text("utf-8"), re.S)[1])
+    exec(
+        re.search(
+            r"```python\n(.*?)```", (DOCS / "families/sentiment.md").read_text("utf-8"), re.S
+        )[1]
+    )

@@ -6,13 +6,13 @@ import torch
 import toy
 
 import arcspan
-from arcspan.families.pipeline.model import Model, recurrent_encoder
-from arcspan.families.pipeline.settings import Config, EncoderNetwork
+from arcspan.families.pipeline.cells import CellEncoder
+from arcspan.families.pipeline.training.network import PipelineNetwork, recurrent_encoder
+from arcspan.families.pipeline.training.settings import Config, EncoderNetwork
+from arcspan.kernels.arrays import Sequences
 from arcspan.nn.export import load_weights, stored_weights
 from arcspan.nn.padding import Padding
-from arcspan.runtime.arrays import Sequences
-from arcspan.runtime.cells import CellEncoder
-from arcspan.runtime.spelling import Speller
+from arcspan.parsing.word_features import Featuriser
 
 SENTENCES = [["the", "old", "owl", "slept"] * 9, ["Two", "owls", "."], ["owl"]]
 
@@ -28,13 +28,13 @@ def exported_states(encoder, sentences):
 def test_the_exported_encoder_equals_the_trainable_one(cell, connection):
     torch.manual_seed(0)
     sizes = EncoderNetwork(embedding=12, hidden=8, layers=3, cell=cell, connection=connection)
-    speller, sequences = Speller(["owl", "the"], 50), Sequences.of(SENTENCES)
-    encoder = recurrent_encoder(speller, Config(recurrent=sizes)).eval()
+    featuriser, sequences = Featuriser(["owl", "the"], 50), Sequences.of(SENTENCES)
+    encoder = recurrent_encoder(featuriser, Config(recurrent=sizes)).eval()
     load_weights(encoder, stored_weights(encoder))
-    padding = Padding(sequences.bounds, torch.device("cpu"))
+    padding = Padding(sequences.offsets, torch.device("cpu"))
     expected = encoder(encoder.prepare(sequences.spellings), sequences.ids, padding)[padding.mask]
 
-    exported = CellEncoder(speller, stored_weights(encoder, "encoder."), cell, connection)
+    exported = CellEncoder(featuriser, stored_weights(encoder, "encoder."), cell, connection)
     together = exported_states(exported, SENTENCES)
     np.testing.assert_allclose(together, expected.numpy(), atol=3e-3)
     np.testing.assert_allclose(
@@ -52,6 +52,6 @@ def test_another_cell_and_pretrained_vectors_train_and_parse(tmp_path):
     train = toy.save(tmp_path / "train.conllu", 100)
     nlp = arcspan.train(train=train, output=tmp_path / "model", settings=toy.SMALL | settings)
     assert arcspan.evaluate(nlp, toy.save(tmp_path / "test.conllu", 20, 1))["LAS"] > 90
-    encoder = Model.rebuild(nlp.folder).encoder
-    heron = encoder.embedding.weight[encoder.speller.rows(["heron"])[0]].detach()
+    encoder = PipelineNetwork.rebuild(nlp.folder).encoder
+    heron = encoder.embedding.weight[encoder.featuriser.rows(["heron"])[0]].detach()
     assert np.corrcoef(heron, rows[2] - rows.mean(axis=0))[0, 1] > 0.99

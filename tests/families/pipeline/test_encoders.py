@@ -52,5 +52,5 @@ def test_an_export_that_holds_only_for_the_traced_length_is_refused(
 
 
 def test_an_encoder_that_is_too_wide_is_refused(encoder_folder, refusal, monkeypatch):
-    monkeypatch.setattr("arcspan.families.pipeline.export_check.MAX_INPUTS", 16)
+    monkeypatch.setattr("arcspan.families.pipeline.training.export_check.MAX_INPUTS", 16)
     assert "has 32 hidden units, and the limit is 16" in refusal(encoder_folder)

@@ -11,21 +11,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import arcspan
-from arcspan.families.vectors import corpus as reading
 from arcspan.families.vectors import glove, lsa, word2vec
-from arcspan.families.vectors.fitting import Budget, report_epochs
-from arcspan.families.vectors.settings import Passes, VectorRun
+from arcspan.families.vectors import training_text as reading
+from arcspan.families.vectors.train import (
+    TimeShare,
+    VectorConfig,
+    VectorOptimisation,
+    report_epochs,
+)
 from arcspan.families.vectors.words import cut_runs
-from arcspan.runtime.spelling import plain
+from arcspan.parsing.word_features import normalised
 
 FAMILIES = ["word2vec", "glove", "lsa"]
-ENDLESS = {"training": Passes(epochs=10**6)}
+ENDLESS = {"training": VectorOptimisation(epochs=10**6)}
 UNLIMITED = SimpleNamespace(seconds_left=lambda: math.inf)
 
 
 def read(*paths, **settings):
     """The corpus's words, with | where a context ends."""
-    corpus, _ = reading.read_corpus(VectorRun(train=list(map(str, paths)), min_count=1, **settings))
+    corpus, _ = reading.read_corpus(
+        VectorConfig(train=list(map(str, paths)), min_count=1, **settings)
+    )
     (block,) = corpus.blocks(10**7, np.random.default_rng(0))
     words = ([*corpus.words, "|"][row] for row in block)
     return " ".join(word for word, _ in itertools.groupby(words))
@@ -41,13 +47,13 @@ def read(*paths, **settings):
 )
 def test_words_are_cut_as_the_parser_cuts_them(text):
     parsed = [word.text for s in arcspan.load("en-greedy")(text).sentences for word in s.words]
-    assert list(itertools.chain(*cut_runs(text.split(), False))) == plain(parsed)
+    assert list(itertools.chain(*cut_runs(text.split(), False))) == normalised(parsed)
 
 
 @given(st.text("an't.,-1 s<>@:)’…é我😀\u200d\u200b\u0301\xa0\x1c\x85\n\0`"))
 def test_cutting_loses_no_character(text):
     runs = text.split()
-    assert ["".join(words) for words in cut_runs(runs, False)] == plain(runs)
+    assert ["".join(words) for words in cut_runs(runs, False)] == normalised(runs)
 
 
 def test_contexts_end_as_the_format_says(tmp_path):
@@ -74,7 +80,7 @@ def test_a_folder_gives_its_text_files_in_any_encoding(tmp_path):
 
 
 def test_no_word_or_blank_line_is_cut_between_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr("arcspan.formats.decoding.BLOCK_BYTES", 5)
+    monkeypatch.setattr("arcspan.formats.encoding.BLOCK_BYTES", 5)
     monkeypatch.setattr(reading, "_BATCH_CHARACTERS", 12)
     monkeypatch.setattr(reading, "_CACHED_RUNS", 2)
     (tmp_path / "a.txt").write_text("Several words,\n\nisn't it?\n" * 7)
@@ -104,13 +110,15 @@ def test_glove_adds_up_the_counts_of_all_blocks(text, monkeypatch):
     monkeypatch.setattr(glove, "_BLOCK_PAIRS", 600)
     monkeypatch.setattr(glove, "_SLICE", 50)
     config = glove.Config(train=[str(text)], window=1, sample=0)
-    corpus, expected = glove.read(config)[0], {}
+    corpus, expected = glove.LEARNER.read(config)[0], {}
     for block in corpus.blocks(600, np.random.default_rng(1)):
         for a, b in itertools.pairwise(block.tolist()):
             if min(a, b) >= 0:
                 key = max(a, b), min(a, b)
                 expected[key] = expected.get(key, 0) + 1 + (a == b)
-    entries = glove.count_pairs(corpus, config, Budget(config, UNLIMITED), np.random.default_rng(0))
+    entries = glove.count_pairs(
+        corpus, config, TimeShare(config, UNLIMITED), np.random.default_rng(0)
+    )
     assert sorted(entries.tolist()) == sorted((*key, count) for key, count in expected.items())
 
 
@@ -122,7 +130,7 @@ def test_glove_thins_words_as_gensim_does():
     model.build_vocab_from_freq(counts)
     expected = [model.wv.get_vecattr(word, "sample_int") / 2**32 for word in counts]
     corpus = SimpleNamespace(counts=np.array(list(counts.values())))
-    np.testing.assert_allclose(glove.keeping_chances(corpus, 0.001), [*expected, 1], rtol=1e-6)
+    np.testing.assert_allclose(glove.keep_probabilities(corpus, 0.001), [*expected, 1], rtol=1e-6)
 
 
 def test_glove_removes_what_frequency_predicts():
@@ -151,6 +159,22 @@ def test_lsa_is_the_svd_of_gensims_log_entropy_matrix(train, text):
     )
 
 
+def test_gensim_still_trains_the_output_vectors_in_syn1neg():
+    """The lexicon's steps change this undocumented array in place, so gensim must read it too."""
+    from gensim.models import Word2Vec
+
+    def trained(start):
+        model = Word2Vec(vector_size=4, min_count=1, sample=0, workers=1)
+        model.build_vocab_from_freq({"a": 5, "b": 5})
+        assert model.syn1neg.shape == model.wv.vectors.shape
+        model.syn1neg[:] = start
+        model.train([["a", "b"]], total_words=2, epochs=1)
+        assert (model.syn1neg != start).any()
+        return model.wv.vectors
+
+    assert not np.allclose(trained(0), trained(1))
+
+
 def test_a_lexicon_draws_its_words_together(train, tmp_path):
     lexicon = tmp_path / "lexicon.tsv"
     lexicon.write_text("Cat\tcoffee\tn\nno such\tword\tn\nking paris unknown\n")
@@ -175,7 +199,7 @@ def test_training_stops_when_the_clock_runs_out(module, settings, text, caplog):
     config = module.Config(train=[str(text)], embedding=4, **settings)
     clock = itertools.count(100, -40)
     fit = SimpleNamespace(seconds_left=clock.__next__)
-    assert module.train(config, module.read(config)[0], fit).files
+    assert module.train(config, module.LEARNER.read(config)[0], fit).files
     assert "of 1000000, which is what fitted" in caplog.text or "1 of the 1000000" in caplog.text
 
 
@@ -202,7 +226,7 @@ def test_bad_data_is_refused(train, tmp_path, content, options, message):
 
 
 def test_other_families_start_from_a_folder_or_its_export(train, tmp_path):
-    from arcspan.families.embeddings import Pretrained
+    from arcspan.training.embeddings import Pretrained
 
     vectors = train("lsa")
     vectors.export(tmp_path / "v.txt")
@@ -226,7 +250,7 @@ def test_the_manual(tmp_path, text, quick, topics):
         settings = quick[arguments[1]] if arguments[0] == "train" else {}
         return [f"--set={key}={value}" for key, value in settings.items()]
 
-    printed = run_page("word-vectors.md", tmp_path, extra)
+    printed = run_page("families/vectors.md", tmp_path, extra)
     assert printed["arcspan vectors neighbours vectors coffee"].split()[1] in topics[2]
     assert (tmp_path / "tags.png").read_bytes().startswith(b"\x89PNG")
 

@@ -11,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from arcspan.document import Brackets, Columns, DataError, Sentence
+from arcspan.document.errors import excerpt
 from arcspan.document.sentence import Multiword, space_follows
 from arcspan.document.sentiment import CLASSES, UNLABELLED, is_sentiment_tree
 from arcspan.formats import read_sentences
-from arcspan.formats.names import detect_format, source_name
+from arcspan.formats.names import detect_format
 from arcspan.formats.records import RECORD_FORMATS
-from arcspan.formats.values import excerpt
-from arcspan.runtime.arrays import Batch, Ints, bounds_of
-from arcspan.runtime.constituency.binary import Binary, binarise, penn_head
+from arcspan.kernels.arrays import Batch, Ints, offsets_of
+from arcspan.parsing.binary_trees import Binary, binarise, penn_head
+from arcspan.system.paths import source_name
 
 NO_LABEL = -1
 _EXAMPLE = "(3 (2 A) (3 (3 fine) (2 film)))"
@@ -46,7 +47,7 @@ class BinaryTree(NamedTuple):
         return cls(sentence.columns.form, binary.pairs, labels)
 
     def brackets(self, labels: Sequence[int]) -> Brackets:
-        """This tree with those labels, as the treebank would have it."""
+        """This tree with the given class at each node, in the form of the SST."""
         count, names = len(self.words), list(map(str, labels))
         chains: list[tuple[str, ...]] = [() if n < count else (x,) for n, x in enumerate(names)]
         tree = Binary(self.pairs, chains, list(names[:count])).brackets()
@@ -54,7 +55,7 @@ class BinaryTree(NamedTuple):
 
 
 def _head(label: str, children: Sequence[str]) -> int:
-    """As in the SST, a clause grows from its verb phrase, and a coordination from the left."""
+    """The child where binarising starts: as in the SST, a clause's VP or the first conjunct."""
     if label.startswith("S") and "VP" in children:
         return children.index("VP")
     if "CC" in children[1:] or (label == children[0] == "S"):
@@ -83,7 +84,7 @@ def read_trees(path: str | os.PathLike[str], encoding: str | None) -> Iterator[S
 
 
 def join_compounds(sentence: Sentence) -> Sentence:
-    """The words as the SST has them: `well-made` and `and/or` are one word each."""
+    """Join words as the SST does: `well-made` and `and/or` are one word each."""
     forms = sentence.columns.form
     attached = [True] * len(forms)  # to the next word
     for _, end, _, misc in sentence.surface():
@@ -111,38 +112,39 @@ def join_compounds(sentence: Sentence) -> Sentence:
     return joined
 
 
-class Nodes(NamedTuple):
-    """Some trees as one: all their words, and then all their phrases."""
+class NodeBatch(NamedTuple):
+    """The nodes of several trees, numbered together: first all words, then all phrases."""
 
-    words: Ints  # places in the whole forest
+    words: Ints  # indices into the forest's words
     pairs: Ints
     labels: Ints
-    own: Ints  # the nodes tree by tree, each tree's in its own order
-    bounds: Ints  # between the trees in `own`
+    by_tree: Ints  # the node numbers of each tree in turn, in the order of its `labels`
+    offsets: Ints  # where each tree starts in `by_tree`
 
 
-class Forest:
+class BinaryForest:
     """Many trees in flat arrays."""
 
     def __init__(self, trees: Sequence[BinaryTree]) -> None:
         self.words = list(chain.from_iterable(tree.words for tree in trees))
         self.lengths = np.array([len(tree.words) for tree in trees], np.int64)
-        self.bounds = bounds_of(self.lengths)
-        self._pair_bounds = bounds_of(self.lengths - 1)
-        self._node_bounds = bounds_of(2 * self.lengths - 1)
+        self.offsets = offsets_of(self.lengths)
+        self._pair_offsets = offsets_of(self.lengths - 1)
+        self._node_offsets = offsets_of(2 * self.lengths - 1)
         pairs = chain.from_iterable(chain.from_iterable(tree.pairs) for tree in trees)
         self._pairs = np.fromiter(pairs, np.int64).reshape(-1, 2)
         self._labels = np.fromiter(chain.from_iterable(tree.labels for tree in trees), np.int64)
 
-    def nodes(self, members: Ints) -> Nodes:
+    def nodes(self, members: Ints) -> NodeBatch:
         words, pairs, nodes = (
-            Batch.of(bounds, members)
-            for bounds in (self.bounds, self._pair_bounds, self._node_bounds)
+            Batch.of(offsets, members)
+            for offsets in (self.offsets, self._pair_offsets, self._node_offsets)
         )
         lengths = self.lengths[members]
         trees = np.repeat(np.arange(len(members)), 2 * lengths - 1)
-        is_phrase = np.arange(len(trees)) - nodes.bounds[trees] >= lengths[trees]
+        is_phrase = np.arange(len(trees)) - nodes.offsets[trees] >= lengths[trees]
         order = np.argsort(is_phrase, kind="stable")
-        own = np.argsort(order)
-        children = self._pairs[pairs.rows] + np.repeat(nodes.bounds[:-1], lengths - 1)[:, None]
-        return Nodes(words.rows, own[children], self._labels[nodes.rows[order]], own, nodes.bounds)
+        by_tree = np.argsort(order)
+        children = self._pairs[pairs.rows] + np.repeat(nodes.offsets[:-1], lengths - 1)[:, None]
+        labels = self._labels[nodes.rows[order]]
+        return NodeBatch(words.rows, by_tree[children], labels, by_tree, nodes.offsets)

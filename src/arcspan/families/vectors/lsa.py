@@ -16,14 +16,12 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from arcspan.algorithms.word_vectors import BREAK
-from arcspan.families.contract import Fit, Trained
-from arcspan.families.settings import Count
-from arcspan.families.vectors.corpus import Corpus, read_corpus
-from arcspan.families.vectors.fitting import Budget, finish
-from arcspan.families.vectors.settings import Dimensions, VectorRun
-from arcspan.runtime.arrays import Array, Ints, bounds_of, ranges
-from arcspan.runtime.progress import progress_bar
+from arcspan.families.vectors.train import Dimensions, TimeShare, VectorConfig, export
+from arcspan.families.vectors.training_text import BREAK, NumberedCorpus, read_corpus
+from arcspan.kernels.arrays import Array, Ints, offsets_of, ranges
+from arcspan.system.progress import progress_bar
+from arcspan.training.contract import Fit, Learner, Trained
+from arcspan.training.settings import Count
 
 _BLOCK_WORDS = 1 << 18
 _COUNTING_SHARE = 0.2  # of the time, at most
@@ -33,45 +31,42 @@ _PROBE = 32  # columns of the product that is timed
 logger = logging.getLogger("arcspan")
 
 
-class Config(VectorRun):
+class Config(VectorConfig):
     embedding: Dimensions = 300
     passage: Count = 150  # words at most; a longer context is cut into equal parts
     power: Annotated[float, Meta(ge=0, le=2)] = 0.5
     iterations: Annotated[int, Meta(ge=0)] = 5  # of the SVD's power method
 
 
-read = read_corpus
-
-
-def _passage_bounds(block: Array, longest: int) -> Ints:
+def _passage_offsets(block: Array, longest: int) -> Ints:
     """Where passages start and end among the block's words."""
     lengths = np.diff(np.flatnonzero(np.r_[True, block == BREAK, True])) - 1
     parts = -(-lengths // longest)
     nth = ranges(np.zeros_like(parts), parts)
     lengths, parts = np.repeat(lengths, parts), np.repeat(parts, parts)
-    return bounds_of(lengths // parts + (nth < lengths % parts))
+    return offsets_of(lengths // parts + (nth < lengths % parts))
 
 
 def count_passages(
-    corpus: Corpus, longest: int, budget: Budget, random: np.random.Generator
+    corpus: NumberedCorpus, longest: int, time_share: TimeShare, random: np.random.Generator
 ) -> Any:
-    """The counts `[passages, words]`, with stretches of the text in random order."""
+    """The counts `[passages, words]`, with blocks of the text in random order."""
     from scipy import sparse
 
     parts = []
     for block in corpus.blocks(_BLOCK_WORDS, random):
-        words, bounds = block[block != BREAK], _passage_bounds(block, longest)
-        shape = len(bounds) - 1, len(corpus.words)
-        parts.append(sparse.csr_matrix((np.ones(len(words), np.float32), words, bounds), shape))
+        words, offsets = block[block != BREAK], _passage_offsets(block, longest)
+        shape = len(offsets) - 1, len(corpus.words)
+        parts.append(sparse.csr_matrix((np.ones(len(words), np.float32), words, offsets), shape))
         parts[-1].sum_duplicates()
-        if budget.progress() >= 1 and 1 < len(parts) < len(corpus.stream) / _BLOCK_WORDS:
+        if time_share.progress() >= 1 and 1 < len(parts) < len(corpus.stream) / _BLOCK_WORDS:
             logger.warning("Some of the text is left out: --minutes is too short for it.")
             break
     return sparse.vstack(parts, "csr")
 
 
-def weigh(matrix: Any) -> None:
-    """Turn counts into log-entropy weights. One more passage keeps a lone one from weighing 0."""
+def apply_log_entropy(matrix: Any) -> None:
+    """Turn counts into log-entropy weights. One is added to the passages, as log 1 is 0."""
     passages, words = matrix.shape
     shares = matrix.data / np.bincount(matrix.indices, matrix.data, words)[matrix.indices]
     entropies = -np.bincount(matrix.indices, shares * np.log(shares), words)
@@ -79,11 +74,11 @@ def weigh(matrix: Any) -> None:
     matrix.data = np.log1p(matrix.data) * weights[matrix.indices]
 
 
-def _affordable_products(matrix: Any, rank: int, budget: Budget) -> float:
+def _affordable_products(matrix: Any, rank: int, time_share: TimeShare) -> float:
     """How many products with the matrix, each with its factorisation, fit in the time."""
     from scipy.linalg import lu
 
-    if budget.seconds == math.inf:
+    if time_share.seconds == math.inf:
         return math.inf
     random, columns = np.random.default_rng(0), rank + _OVERSAMPLES
     thin = random.random((matrix.shape[1], _PROBE), np.float32)
@@ -94,20 +89,22 @@ def _affordable_products(matrix: Any, rank: int, budget: Budget) -> float:
     lu(short, permute_l=True)
     product = (between - began) * columns / _PROBE
     factorisation = (time.monotonic() - between) * max(matrix.shape) / len(short)
-    return budget.seconds * (1 - budget.progress()) / (1.5 * (product + factorisation) + 1e-9)
+    return (
+        time_share.seconds * (1 - time_share.progress()) / (1.5 * (product + factorisation) + 1e-9)
+    )
 
 
-def train(config: Config, corpus: Corpus, fit: Fit) -> Trained:
+def train(config: Config, corpus: NumberedCorpus, fit: Fit) -> Trained:
     from sklearn.utils.extmath import randomized_svd
 
     random = np.random.default_rng(config.seed)
     with progress_bar("LSA") as show:
         show(0, "counting")
-        budget = Budget(config, fit, _COUNTING_SHARE)
-        matrix = count_passages(corpus, config.passage, budget, random)
-        weigh(matrix)
+        time_share = TimeShare(config, fit, _COUNTING_SHARE)
+        matrix = count_passages(corpus, config.passage, time_share, random)
+        apply_log_entropy(matrix)
         # An iteration is two products, and the start and the end cost about five together.
-        products = _affordable_products(matrix, config.embedding, Budget(config, fit))
+        products = _affordable_products(matrix, config.embedding, TimeShare(config, fit))
         iterations = int(min(config.iterations, max((products - 5) / 2, 1)))
         if (share := products / (5 + 2 * iterations)) < 1:
             matrix = matrix[: max(int(share * matrix.shape[0]), config.embedding)]
@@ -127,4 +124,7 @@ def train(config: Config, corpus: Corpus, fit: Fit) -> Trained:
     if rank < config.embedding:
         logger.warning(f"So little text fills only {rank} dimensions; the others are zero.")
     values = basis.T * singular**config.power
-    return finish(config, corpus, np.pad(values, ((0, 0), (0, config.embedding - rank))))
+    return export(config, corpus.words, np.pad(values, ((0, 0), (0, config.embedding - rank))))
+
+
+LEARNER = Learner(Config, read_corpus, train)

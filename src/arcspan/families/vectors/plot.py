@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import logging
 import warnings
 from collections.abc import Sequence
@@ -14,17 +13,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from arcspan.document import UsageError
 from arcspan.drawing import neutralise
-from arcspan.formats.files import atomic_output
-from arcspan.formats.names import FilePath
-from arcspan.runtime.arrays import Array, Floats
+from arcspan.drawing.plots import image_bytes, plot_style
+from arcspan.kernels.arrays import Array, Floats
+from arcspan.system.files import atomic_output
+from arcspan.system.paths import FilePath
 
 IMAGE_FORMATS = ("png", "svg", "pdf")
 _FEWEST_FOR_TSNE = 12
 _LONGEST_LABEL = 30
-_INCHES, _INCHES_HOLD = 7.5, 120  # a panel grows with its points beyond that many
+_INCHES, _POINTS = 7.5, 120  # a panel of this side holds this many points, and grows for more
 _DOT = 5  # the radius that labels keep clear of, in pixels
 _GAPS = (6, 16, 28, 44, 64)  # between a dot and its label; all but the first get a line
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
@@ -51,7 +52,7 @@ _CLASSES = {  # of Universal Dependencies and the Penn Treebank
 logger = logging.getLogger("arcspan")
 
 
-class Panel(NamedTuple):
+class PlotPanel(NamedTuple):
     table: str  # words, tags or labels
     names: Sequence[str]
     units: Floats  # of length 1, so that distance follows the cosine
@@ -101,7 +102,7 @@ def place_labels(dots: Array, sizes: Array, frame: Array) -> tuple[Array, Array]
     return boxes, far
 
 
-def _scatter(axes: Axes, panel: Panel, points: Array) -> list[str]:
+def _scatter(axes: Axes, panel: PlotPanel, points: Array) -> list[str]:
     """Draw the dots, with a legend for the classes of tags or labels; return their colours."""
     (x, y), colours = points.T, np.full(len(points), _PLAIN)
     bases = [name.split("/")[0].split(":")[0] or name for name in panel.names]
@@ -116,7 +117,7 @@ def _scatter(axes: Axes, panel: Panel, points: Array) -> list[str]:
     return colours.tolist()
 
 
-def _draw(axes: Axes, panel: Panel, pca: bool, seed: int) -> None:
+def _draw(axes: Axes, panel: PlotPanel, pca: bool, seed: int) -> None:
     pca = pca or len(panel.names) < _FEWEST_FOR_TSNE
     points = _project(panel.units, pca, seed)
     colours = _scatter(axes, panel, points)
@@ -140,28 +141,31 @@ def _draw(axes: Axes, panel: Panel, pca: bool, seed: int) -> None:
         axes.plot(*to_data([dot, dot.clip(*box)]).T, color="#aaaaaa", linewidth=0.6, zorder=0)
 
 
-def draw(panels: Sequence[Panel], path: FilePath | None, pca: bool, seed: int) -> Figure:
+def _lacks_glyphs(figure: Figure) -> bool:
+    """Whether a label has a character that is in none of matplotlib's chosen fonts."""
+    families = matplotlib.rcParams["font.family"]
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in families]
+    characters = {x for axes in figure.axes for label in axes.texts for x in label.get_text()}
+    return not all(any(font.get_char_index(ord(x)) for font in fonts) for x in characters)
+
+
+def draw(panels: Sequence[PlotPanel], path: FilePath | None, pca: bool, seed: int) -> Figure:
     """Draw the panels side by side, and save them in the format that `path` ends with."""
     format = "png" if path is None else Path(path).suffix[1:].lower()
     if format not in IMAGE_FORMATS:
         raise UsageError(f"the name of a plot must end in .{', .'.join(IMAGE_FORMATS)}")
     if seed < 0:
         raise UsageError("the seed must be 0 or more")
-    inches = _INCHES * max(1, *(len(panel.names) / _INCHES_HOLD for panel in panels)) ** 0.5
-    style = {"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False}
-    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
-        warnings.simplefilter("always")
+    inches = _INCHES * max(1, *(len(panel.names) / _POINTS for panel in panels)) ** 0.5
+    with plot_style(), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(inches * len(panels), inches), dpi=100)
         FigureCanvasAgg(figure)
         figure.subplots_adjust(0.015, 0.08, 0.985, 0.95, wspace=0.03)
         for place, panel in enumerate(panels, 1):
             _draw(figure.add_subplot(1, len(panels), place), panel, pca, seed)
         if path is not None:
-            image = io.BytesIO()
-            undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-            figure.savefig(image, format=format, dpi=130, metadata=undated)
             with atomic_output(path) as file:
-                file.write(image.getvalue())
-    if format != "svg" and any("missing from font" in str(note.message) for note in caught):
+                file.write(image_bytes(figure, format, 130))
+    if format != "svg" and _lacks_glyphs(figure):
         logger.warning("The font lacks some characters; an .svg plot uses the viewer's fonts.")
     return figure

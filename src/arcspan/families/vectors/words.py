@@ -11,9 +11,9 @@ from itertools import chain
 
 import regex
 
-from arcspan.runtime.arrays import objects
-from arcspan.runtime.atoms import GLUED, Atoms
-from arcspan.runtime.spelling import plain
+from arcspan.kernels.arrays import objects
+from arcspan.parsing.tokenizer.atoms import GLUED, Atoms
+from arcspan.parsing.word_features import normalised
 
 _JOINED = regex.compile(  # in atoms with a space between them, one run a line
     r"""
@@ -32,8 +32,8 @@ _CLITIC = regex.compile(r"(?<=\w)(?:n't|'(?:s|re|ve|ll|d|m))\b|(?<=\bcan)not\b",
 
 
 def fold(words: Sequence[str], lowercase: bool) -> list[str]:
-    """Words as the vocabulary holds them. Unlike a parser's, it keeps their digits."""
-    return plain([word.lower() for word in words] if lowercase else words)
+    """Words as the vocabulary holds them. Unlike a parser's vocabulary, it keeps digits."""
+    return normalised([word.lower() for word in words] if lowercase else words)
 
 
 def _cut(runs: Sequence[str]) -> list[str]:
@@ -47,7 +47,7 @@ def _cut(runs: Sequence[str]) -> list[str]:
 
 def cut_runs(runs: Sequence[str], lowercase: bool) -> list[list[str]]:
     """The folded words of each run."""
-    lines = plain(runs)
+    lines = normalised(runs)
     mixed = [
         index
         for index, run in enumerate(lines)

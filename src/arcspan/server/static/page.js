@@ -1,5 +1,3 @@
-import { element } from "./elements.js";
-
 const [form, text, pattern, model, fault, status, conllu, sentences, tip] = [
   "form", "text", "pattern", "model", "fault", "status", "conllu", "sentences", "tip",
 ].map((id) => document.getElementById(id));
@@ -7,6 +5,13 @@ const TREES = { dependency: "Dependencies", constituency: "Constituents" };
 const PAUSE = 350; // milliseconds without typing, after which the text is parsed
 const LEAST_SCALE = 0.7; // a tree that is still too wide scrolls
 let request, timer, pointed;
+
+// Strings become text nodes, so nothing that a user typed is ever read as HTML.
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
 
 const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
@@ -16,7 +21,7 @@ function download(name, type, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// Shows the tip of one word, arc or phrase, or of none.
+// Shows the tool tip of a word, an arc or a phrase; null hides it.
 function point(part) {
   pointed?.classList.remove("pointed");
   pointed = part;
@@ -84,7 +89,7 @@ function card(sentence) {
 }
 
 // A bad pattern's message ends with the pattern and a caret, which is scrolled into view.
-function complain(message) {
+function showError(message) {
   const [cause, shown, pointer] = (message ?? "").split("\n");
   fault.replaceChildren(element("div", {}, cause));
   fault.hidden = !message;
@@ -97,7 +102,7 @@ function complain(message) {
 
 function show(result) {
   point(null);
-  complain(result?.fault);
+  showError(result?.fault);
   pattern.ariaInvalid = Boolean(result?.fault);
   sentences.replaceChildren(...(result?.sentences ?? []).map(card));
   conllu.disabled = !result?.total;
@@ -121,10 +126,10 @@ async function parse() {
     const response = await fetch("draw", { method: "POST", body, signal });
     const result = await response.json();
     show(response.ok ? result : null);
-    if (!response.ok) complain(result.detail);
+    if (!response.ok) showError(result.detail);
   } catch {
     if (signal.aborted) return;
-    complain("The server does not answer. Is `arcspan serve` still running?");
+    showError("The server does not answer. Is `arcspan serve` still running?");
   }
   sentences.ariaBusy = false;
 }

@@ -1,0 +1,37 @@
+"""Train the skip-gram vectors of the Chen and Manning ablation with gensim, on the raw corpora."""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import re
+import tempfile
+from pathlib import Path
+
+from gensim.models import Word2Vec  # type: ignore[import-untyped]
+
+from benchmarks.common import corpus
+
+_WORD = re.compile(r"\w+(?=n't)|n't|'(?:s|re|ve|ll|d|m)\b|\w+|\S")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", help="the file to write, in word2vec's binary format")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        words = Path(folder, "words.txt")
+        with words.open("w", encoding="utf-8") as out:
+            for path in sorted(corpus("raw").glob("*.txt.gz")):
+                with gzip.open(path, "rt", encoding="utf-8") as lines:
+                    for line in lines:
+                        print(" ".join(_WORD.findall(line.lower().replace("’", "'"))), file=out)
+        # A narrow window groups words by their syntax rather than by their topic.
+        model = Word2Vec(
+            corpus_file=str(words), vector_size=50, sg=1, window=2, epochs=4, workers=2
+        )
+    model.wv.save_word2vec_format(options.output, binary=True)
+
+
+if __name__ == "__main__":
+    main()

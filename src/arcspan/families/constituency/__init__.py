@@ -1,1 +1,0 @@
-"""The constituency parsers that search a chart: recursive networks and grammars."""

@@ -1,1 +1,0 @@
-"""Training the transition-based dependency parsers."""

@@ -1,1 +1,0 @@
-"""Language models: n-grams, a fixed window, and recurrent networks."""

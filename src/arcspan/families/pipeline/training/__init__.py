@@ -1,0 +1,1 @@
+"""Training a pipeline, in PyTorch."""

@@ -1,0 +1,58 @@
+"""Fitting the decoders, confidences and the second opinion on sentence ends to the dev data."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+
+from arcspan.document import Document
+from arcspan.families.pipeline.annotator import Annotator
+from arcspan.families.pipeline.confidence import Calibration, fit
+from arcspan.families.pipeline.heads.sentence_ends import SentenceEndHead
+from arcspan.families.pipeline.training.tuning import fit_decoding
+from arcspan.kernels.arrays import Array
+from arcspan.parsing.long_sentences import groups
+from arcspan.parsing.parser import blank
+from arcspan.parsing.tokenizer.model import Tokenizer, UncertainEnds
+from arcspan.training.contract import Data, Treebank
+
+_MIN_CASES = 100  # with fewer, a head's confidence stays uncalibrated
+
+Cases = list[tuple[Array, bool | None]]  # features, and whether the choice was right, if known
+
+
+def _sentence_ends(annotator: Annotator, tokenizer: Tokenizer, bank: Treebank) -> Cases:
+    text = Document.from_sentences(bank.sentences).text
+    ends = [sentence.tokens[-1].end_char for sentence in bank.sentences]
+    cases: Cases = []
+
+    def record(uncertain: UncertainEnds) -> Array:
+        right = np.isin(uncertain.offsets, ends)
+        cases.extend(zip(annotator.end_features(uncertain), right.tolist(), strict=True))
+        return right
+
+    tokenizer([text], review=record)
+    return cases
+
+
+def calibrate(annotator: Annotator, tokenizer: Tokenizer, data: Data) -> Calibration:
+    decoding = fit_decoding(annotator, data)
+    annotator = annotator.variant(annotator.encoder, Calibration(decoding=decoding))
+    cases: dict[str, Cases] = defaultdict(list)
+    for bank in data.dev:
+        if bank.spaced:
+            cases[SentenceEndHead.name] += _sentence_ends(annotator, tokenizer, bank)
+        for run in groups(bank.sentences):
+            gold = bank.sentences[run]
+            parsed = [blank(sentence) for sentence in gold]
+            for name, features in annotator.annotate(parsed).items():
+                if (right := annotator.heads[name].correct(gold, parsed)) is not None:
+                    cases[name] += zip(features, right, strict=True)
+    weights = {}
+    for name, found in cases.items():
+        known = [case for case in found if case[1] is not None]
+        if len(known) >= _MIN_CASES:
+            rows, outcomes = map(np.array, zip(*known, strict=True))
+            weights[annotator.heads[name].calibration_key()] = fit(rows, outcomes)
+    return Calibration(weights, decoding)

@@ -1,0 +1,181 @@
+"""The pipeline's network, its export, and the way back from an exported model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import msgspec
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from arcspan.families.pipeline import stored
+from arcspan.families.pipeline.annotator import Annotator, LazyBatch
+from arcspan.families.pipeline.confidence import Calibration
+from arcspan.families.pipeline.heads import HEADS, heads_for
+from arcspan.families.pipeline.heads.base import LEAK, Labels, Parts
+from arcspan.families.pipeline.parser import Pipeline
+from arcspan.families.pipeline.training.scorers import ArcScorer, SpanScorer
+from arcspan.families.pipeline.training.settings import Config, HeadSizes
+from arcspan.kernels.arrays import Batch, Floats, Sequences, by_length
+from arcspan.nn.export import export_graph, load_weights, stored_weights
+from arcspan.nn.padding import IGNORED, Padding
+from arcspan.nn.recurrent import RecurrentEncoder
+from arcspan.nn.transformer import TransformerEncoder
+from arcspan.parsing.parser import Parser
+from arcspan.parsing.vocabulary import vocabulary_file
+from arcspan.parsing.word_features import Featuriser
+from arcspan.store.folder import VOCABULARY, WEIGHTS, ModelFolder
+from arcspan.store.model import LoadOptions
+from arcspan.store.weights import SCALE, Weights
+from arcspan.training.adaptation import Growth, carry_over, more_words
+from arcspan.training.contract import Trained
+from arcspan.training.stages import NewRows
+
+TrainableEncoder = RecurrentEncoder | TransformerEncoder
+
+
+class HeadLayers(nn.Module):
+    """Everything that reads the encoder's states. It implements `heads.base.Layers`."""
+
+    def __init__(self, state_size: int, sizes: HeadSizes, labels: Labels) -> None:
+        super().__init__()
+        self.state_size, self.sizes = state_size, sizes
+        self.hidden = nn.Linear(state_size, sizes.tag)
+        for head in heads_for(labels):
+            head.add_layers(self, len(labels.get(head.name, ())))
+
+    def tag_states(self, states: Tensor) -> Tensor:
+        return functional.leaky_relu(self.hidden(states), LEAK)
+
+    def add_linear(self, name: str, inputs: int, outputs: int) -> None:
+        *path, last = name.split(".")
+        parent: nn.Module = self
+        for step in path:
+            if step not in dict(parent.named_children()):
+                parent.add_module(step, nn.Module())
+            parent = parent.get_submodule(step)
+        parent.add_module(last, nn.Linear(inputs, outputs))
+
+    def add_arc_scorer(self, name: str, labels: int) -> None:
+        self.add_module(name, ArcScorer(self.state_size, self.sizes.arc, self.sizes.label, labels))
+
+    def add_span_scorer(self, name: str, labels: int) -> None:
+        self.add_module(name, SpanScorer(self.state_size, self.sizes.span, labels))
+
+    def __getitem__(self, name: str) -> nn.Module:
+        return self.get_submodule(name)
+
+    def cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return functional.cross_entropy(
+            logits.flatten(0, -2), targets.flatten(), ignore_index=IGNORED, reduction="sum"
+        )
+
+    def binary_cross_entropy(self, logits: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(logits, targets, mask, reduction="sum")
+
+
+def recurrent_encoder(featuriser: Featuriser, config: Config) -> RecurrentEncoder:
+    return RecurrentEncoder(
+        featuriser, config.recurrent, config.recurrent.cell, config.recurrent.connection
+    )
+
+
+def untrained_encoder(
+    folder: ModelFolder, config: Config, more: Featuriser | None = None
+) -> TrainableEncoder:
+    """An exported model's encoder without its weights. A recurrent one also gets `more` words."""
+    shape = stored.read_shape(folder)
+    vocabulary = stored.read_vocabulary(folder, shape)
+    if isinstance(vocabulary, Featuriser):
+        return recurrent_encoder(vocabulary.extended(more) if more else vocabulary, config)
+    return TransformerEncoder.untrained(vocabulary, shape.architecture, config.transformer.dropout)
+
+
+class PipelineNetwork(nn.Module):
+    """`conventions` embeds a sentence's treebank for the encoder. Parsing uses row 0, all zeros."""
+
+    def __init__(
+        self, encoder: TrainableEncoder, sizes: HeadSizes, labels: Labels, conventions: int
+    ) -> None:
+        super().__init__()
+        self.labels = labels
+        self.encoder = encoder
+        self.conventions = nn.Embedding(conventions, encoder.input_size, padding_idx=0)
+        nn.init.zeros_(self.conventions.weight)
+        self.heads = HeadLayers(encoder.size, sizes, labels)
+
+    @classmethod
+    def rebuild(cls, folder: ModelFolder) -> PipelineNetwork:
+        """The trainable form of an exported model."""
+        config = msgspec.convert(folder.manifest.configuration, Config)
+        encoder = untrained_encoder(folder, config)
+        weights = Weights.read(folder)
+        labels = stored.read_labels(folder)
+        model = cls(encoder, config.heads, labels, len(weights["conventions.weight"]))
+        load_weights(model, weights)
+        return model.eval()
+
+    def start_from(self, folder: ModelFolder) -> NewRows:
+        """Take the weights of an exported model whose words and labels this one extends."""
+        weights = Weights.read(folder)
+        del weights.tensors["conventions.weight" + SCALE]  # its rows were for other treebanks
+        weights.tensors["conventions.weight"] = self.conventions.weight.detach().numpy()
+        known = stored.read_labels(folder)
+        grown = {
+            f"heads.{HEADS[name].label_layer}": Growth(known.get(name, []), labels)
+            for name, labels in self.labels.items()
+        }
+        if isinstance(self.encoder, RecurrentEncoder):
+            grown["encoder.embedding"] = more_words(
+                weights, "encoder.embedding", self.encoder.featuriser.size
+            )
+        return carry_over(weights, self, grown)
+
+    @property
+    def device(self) -> torch.device:
+        return self.conventions.weight.device
+
+    def encode(self, sequences: Sequences) -> Iterator[LazyBatch]:
+        """Run the trainable encoder as an `annotator.Encoder`."""
+        prepared = self.encoder.prepare(sequences.spellings)
+        for batch in by_length(sequences.offsets, 1000 if self.device.type == "cpu" else 4000):
+            yield batch, partial(self._states, prepared, sequences, batch)
+
+    @torch.no_grad()
+    def _states(self, prepared: Any, sequences: Sequences, batch: Batch) -> Floats:
+        padding = Padding(batch.offsets, self.device)
+        states = self.encoder(prepared, sequences.ids[batch.rows], padding)
+        return states[padding.mask].cpu().numpy()
+
+    def annotator(self) -> Annotator:
+        """A parser with the present weights, without calibration or a lexicon."""
+        weights = stored_weights(self.heads, "heads.")
+        return Annotator(self.encode, Parts(weights, self.labels, Calibration(), {}))
+
+    def export(self, calibration: Calibration) -> Trained:
+        weights = stored_weights(self)
+        shape = stored.PipelineShape(stored.calibration_entry(calibration))
+        files: dict[str, bytes] = {}
+        if isinstance(self.encoder, RecurrentEncoder):
+            shape.buckets = self.encoder.featuriser.buckets
+            shape.cell, shape.connection = self.encoder.cell, self.encoder.connection
+            files |= vocabulary_file(self.encoder.featuriser)
+        else:
+            shape.frame = self.encoder.subwords.frame
+            shape.architecture = self.encoder.architecture
+            files[VOCABULARY] = self.encoder.subwords.definition.encode()
+            inputs = {name: torch.ones(3, 7, dtype=torch.int64) for name in ("ids", "cases")}
+            self.encoder.network.pretrained.set_attn_implementation("eager")  # the plainest graph
+            files[stored.ENCODER], shape.graph_tensors = export_graph(
+                self.encoder.network, "encoder.network.", inputs, ["states"], weights
+            )
+        files[WEIGHTS] = weights.to_bytes()
+        return Trained(files, shape, self.labels, [*self.labels, "rules"])
+
+
+def on_device(folder: ModelFolder, device: str) -> Parser:
+    """An exported model run by PyTorch, so that a teacher can use a GPU."""
+    return Pipeline(folder, LoadOptions(), PipelineNetwork.rebuild(folder).to(device).encode)

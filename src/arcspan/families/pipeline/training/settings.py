@@ -1,0 +1,102 @@
+"""The configuration of the `pipeline` family. docs/guide/training.md explains each key."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from arcspan.kernels.matmul import MAX_INPUTS
+from arcspan.nn.cells import Cell, Link
+from arcspan.training.settings import (
+    Count,
+    Optimisation,
+    Optimiser,
+    Positive,
+    Probability,
+    Settings,
+    Weight,
+)
+from arcspan.training.tokenizer.settings import (
+    ADAPTING_TOKENIZER,
+    KernelSize,
+    Recurrent,
+    WithTokenizer,
+)
+
+RECURRENT = "recurrent"
+
+
+class EncoderNetwork(Recurrent):
+    cell: Cell = "lstm"
+    connection: Link = "residual"
+
+    def __post_init__(self) -> None:
+        if self.connection == "dense" and 2 * self.hidden * self.layers > MAX_INPUTS:
+            raise ValueError(
+                f"with dense connections, 2 * hidden * layers may be {MAX_INPUTS} at most"
+            )
+
+
+class Transformer(Settings):
+    layers: Count | None = None  # keep only this many of the lowest layers
+    dropout: Probability = 0.1
+    window: Annotated[int, Meta(ge=8)] = 254
+    train_embeddings: bool = False
+
+
+class HeadSizes(Settings):
+    tag: KernelSize = 128
+    arc: KernelSize = 96
+    label: KernelSize = 64
+    span: KernelSize = 96
+    max_values: Count = 500  # of each of features, lemma rules and chains of phrase labels
+
+
+class Training(Optimisation):
+    optimiser: Optimiser = "muon"
+    learning_rate: Positive = 8e-3
+    weight_decay: Weight = 0.05
+    epochs: Count = 40
+
+
+class Config(WithTokenizer):
+    init: str | None = None
+    rehearse: bool = True  # whether `init` keeps the heads that the new data has no labels for
+    encoder: str = RECURRENT  # or the name or folder of a Hugging Face encoder
+    conventions: Literal["first", "shared"] = "first"
+    recurrent: EncoderNetwork = field(default_factory=EncoderNetwork)
+    transformer: Transformer = field(default_factory=Transformer)
+    training: Training = field(default_factory=Training)
+    heads: HeadSizes = field(default_factory=HeadSizes)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.vectors and (self.encoder != RECURRENT or self.init):
+            raise ValueError("vectors go with a new recurrent encoder, not a pretrained one")
+
+
+# With `init`, the `INHERITED` keys must stay as that model has them, and `ADAPTING` gives defaults.
+INHERITED = (
+    "encoder",
+    *(
+        f"recurrent.{key}"
+        for key in ("embedding", "hidden", "layers", "buckets", "cell", "connection")
+    ),
+    *(f"heads.{key}" for key in ("tag", "arc", "label", "span")),
+    "transformer.layers",
+    "transformer.window",
+)
+ADAPTING = {
+    "training.optimiser": "adamw",
+    "training.learning_rate": 3e-4,
+    "training.pretrained_learning_rate": 5e-5,
+    "training.epochs": 10,
+    "training.min_updates": 50,
+    "training.batch_words": 500,
+    "training.evaluations": 5,
+    "recurrent.dropout": 0.2,
+    "recurrent.word_dropout": 0.1,
+    "recurrent.affix_dropout": 0.0,
+    **ADAPTING_TOKENIZER,
+}

@@ -1,1 +1,0 @@
-"""The encoder-decoder, as a parser and as a translator."""

@@ -1,0 +1,78 @@
+"""The tagger: one hidden layer over a window of words (Collobert and others 2011, section 3.3.1).
+
+A word is the sum of its word, affix and shape embeddings, computed once for each spelling.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from arcspan.kernels.arrays import Array, Floats, Ints
+from arcspan.kernels.matmul import relu
+from arcspan.parsing.bilstm import embed
+from arcspan.parsing.word_features import Featuriser
+from arcspan.store.folder import ModelFolder
+from arcspan.store.weights import Weights
+
+TAGGER = "tagger.safetensors"
+_BATCH_WORDS = 256  # few enough for their windows to stay in the processor's cache
+
+
+def windows(ids: Ints, offsets: Ints, reach: int, outside: int) -> Ints:
+    """Windows `[places, 2 * reach + 1]` over the sentences, which are padded with `outside`."""
+    spaced = np.full(len(ids) + reach * len(offsets), outside, ids.dtype)
+    spaced[window_places(offsets, reach) + reach] = ids
+    return np.lib.stride_tricks.sliding_window_view(spaced, 2 * reach + 1)
+
+
+def window_places(offsets: Ints, reach: int) -> Ints:
+    """The row of `windows` that is centred on each word."""
+    return np.arange(offsets[-1]) + reach * np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def vocabulary_ids(featuriser: Featuriser, features: Ints) -> Ints:
+    """Each spelling's place among the featuriser's words, from 1, or UNKNOWN_WORD."""
+    return np.maximum(features[:, 0] - featuriser.buckets, 0)
+
+
+class Tagger:
+    def __init__(self, featuriser: Featuriser, weights: Weights, tags: int) -> None:
+        self._table = weights.matrix("embedding.weight")
+        self._norm = weights["norm.weight"], weights["norm.bias"]
+        self._outside = weights["outside"]
+        self._hidden, self._output = weights.dense("hidden"), weights.dense("output")
+        self._reach = weights.matrix("hidden.weight")[0].shape[1] // len(self._outside) // 2
+        if len(self._table[0]) != featuriser.size or self._output.outputs != tags:
+            raise ValueError("the tagger does not fit the vocabulary and the tags")
+
+    @classmethod
+    def read(cls, folder: ModelFolder, featuriser: Featuriser, tags: int) -> Tagger:
+        return cls(featuriser, Weights.from_bytes(folder.read(TAGGER)), tags)
+
+    def __call__(
+        self, features: Ints, ids: Ints, offsets: Ints, allowed: tuple[Array, Ints] | None = None
+    ) -> Ints:
+        """The best tag of each word."""
+        return self.logits(features, ids, offsets, allowed).argmax(axis=1)
+
+    def logits(
+        self, features: Ints, ids: Ints, offsets: Ints, allowed: tuple[Array, Ints] | None = None
+    ) -> Floats:
+        """Each word's logits, padded to the kernels' width. `ids` name rows of `features`.
+
+        `allowed` is from `Inventory.allowed`.
+        """
+        vectors: Floats = np.zeros((len(features) + 1, len(self._outside)), np.float32)
+        embed(features, *self._table, *self._norm, vectors)
+        vectors[-1] = self._outside
+        around = windows(ids, offsets, self._reach, len(features))
+        places = window_places(offsets, self._reach)
+        found = np.empty((len(ids), len(self._output.scales)), np.float32)
+        for start in range(0, len(ids), _BATCH_WORDS):
+            rows = around[places[start : start + _BATCH_WORDS]]
+            hidden = self._hidden(vectors.take(rows, axis=0).reshape(len(rows), -1))
+            found[start : start + len(rows)] = self._output.padded(relu(hidden))
+        if allowed:
+            found[:, : self._output.outputs][~allowed[0][allowed[1]]] = -np.inf
+            found[:, self._output.outputs :] = -np.inf
+        return found

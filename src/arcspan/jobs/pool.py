@@ -1,0 +1,159 @@
+"""The worker processes of `--jobs`, which parse and encode units in parallel.
+
+A worker parses a unit, keeps the documents, and reports the unit's `Increment`. When all earlier
+units have been parsed, the parent sends it the `Numbering` at which the unit starts, and it encodes
+the unit. Meanwhile it parses the next one. Parses never cross a pipe: unpickling and encoding them
+in the parent would limit the speed-up to a few jobs.
+
+`ProcessPoolExecutor` is not used because it waits for ever if a worker is killed while it sends a
+large result, and because Python warns of its leaked semaphores when the parent is killed.
+"""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from multiprocessing.connection import Connection, wait
+from queue import SimpleQueue
+from typing import Any, cast
+
+from arcspan.document import ArcspanError
+from arcspan.jobs.parsing import Increment, Numbering, ParsedUnit, UnitParser
+from arcspan.jobs.units import Unit
+from arcspan.system.processes import WORKER_DIED
+
+_UNITS_AHEAD = 4  # the most units, for each worker, that are sent but not yet written
+
+
+def _serve(unit_parser: UnitParser, connection: Connection) -> None:
+    """The main function of a worker. A unit asks it to parse, and a numbering to encode."""
+    requests: SimpleQueue[tuple[int, Unit | Numbering]] = SimpleQueue()
+
+    def listen() -> None:
+        """Read at once, so that the parent never blocks in `send`. Exit when the parent ends."""
+        try:
+            while True:
+                requests.put(connection.recv())
+        finally:
+            os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=listen, daemon=True).start()
+    held: dict[int, ParsedUnit] = {}
+    while True:
+        number, request = requests.get()
+        answer: Increment | Unit | Exception
+        try:
+            if isinstance(request, Numbering):
+                answer = unit_parser.encode(held.pop(number), request)
+            else:
+                held[number] = unit_parser.parse(request)
+                answer = held[number].increment()
+        except Exception as error:
+            error.add_note(traceback.format_exc())
+            answer = error
+        with suppress(OSError):
+            connection.send((number, answer))
+
+
+@contextmanager
+def _ignoring_interrupts() -> Iterator[None]:
+    """Processes started in this block ignore Ctrl-C even while they import their modules."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _workers(unit_parser: UnitParser, count: int) -> Iterator[list[Connection]]:
+    context = multiprocessing.get_context("spawn")
+    processes, connections = [], []
+    try:
+        for _ in range(count):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(unit_parser, theirs), daemon=True)
+            with _ignoring_interrupts(), theirs:
+                process.start()
+            processes.append(process)
+            connections.append(ours)
+        yield connections
+    finally:
+        for process in processes:
+            process.kill()
+        for process, connection in zip(processes, connections, strict=True):
+            process.join()
+            connection.close()
+
+
+def _dispatch(
+    workers: list[Connection], units: Iterator[Unit], numbering: Numbering
+) -> Iterator[tuple[Unit, Numbering]]:
+    """Hand out the units, and yield them in their order once they are encoded."""
+    idle = list(workers)
+    parsed: dict[int, tuple[Connection, Increment]] = {}  # each dict is keyed by the unit's number
+    after: dict[int, Numbering] = {}
+    encoded: dict[int, Unit] = {}
+    sent = numbered = written = 0  # how many units have reached each stage
+    upcoming = next(units, None)  # read ahead, so that no worker waits for the disk
+    while upcoming or written < sent:
+        while upcoming and idle and sent < written + _UNITS_AHEAD * len(workers):
+            _send(idle.pop(), sent, upcoming)
+            sent, upcoming = sent + 1, next(units, None)
+        if written in encoded:
+            yield encoded.pop(written), after.pop(written)
+            written += 1
+            continue
+        for worker in cast("list[Connection]", wait(workers)):
+            number, answer = _receive(worker)
+            if isinstance(answer, Increment):
+                parsed[number] = worker, answer
+                idle.append(worker)
+            else:
+                encoded[number] = answer
+        while numbered in parsed:
+            worker, increment = parsed.pop(numbered)
+            _send(worker, numbered, numbering)
+            after[numbered] = numbering = increment.apply(numbering)
+            numbered += 1
+
+
+def _send(worker: Connection, number: int, request: Unit | Numbering) -> None:
+    try:
+        worker.send((number, request))
+    except OSError:
+        raise ArcspanError(WORKER_DIED) from None
+
+
+def _receive(worker: Connection) -> tuple[int, Any]:
+    try:
+        number, answer = worker.recv()
+    except (EOFError, OSError):
+        raise ArcspanError(WORKER_DIED) from None
+    if isinstance(answer, Exception):
+        raise answer
+    return number, answer
+
+
+def in_workers(
+    unit_parser: UnitParser, units: Iterator[Unit], numbering: Numbering, jobs: int
+) -> Iterator[tuple[Unit, Numbering]]:
+    """Like `UnitParser.run`. At most one worker starts for each unit, and none for just one."""
+    first = list(islice(units, jobs))
+    count, units = len(first), chain(iter(first), units)
+    del first
+    if count < 2:
+        yield from unit_parser.run(units, numbering)
+    else:
+        with _workers(unit_parser, count) as workers:
+            yield from _dispatch(workers, units, numbering)

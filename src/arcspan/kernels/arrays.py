@@ -1,0 +1,95 @@
+"""Ragged arrays: many sequences in one flat array, with the offsets between them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Array = NDArray[Any]
+Index = int | np.int64  # callers pass np.int64(0) for 0, or numba would compile a second version
+
+
+def offsets_of(lengths: Sequence[int] | Array) -> Ints:
+    """Where each sequence starts, and where the last one ends: the running sums, from 0."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Array, lengths: Array) -> Ints:
+    """The concatenation of `range(start, start + length)` for each pair."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def objects(values: Iterable[Any]) -> Array:
+    """An array of Python objects, so that numpy can look many of them up at once."""
+    return np.fromiter(values, object)
+
+
+def number(strings: Sequence[str]) -> tuple[list[str], Ints]:
+    """The distinct strings in order of appearance, and each string's index among them."""
+    index: dict[str, int] = defaultdict(count().__next__)
+    ids = np.fromiter(map(index.__getitem__, strings), np.int64, len(strings))
+    return list(index), ids
+
+
+class Batch(NamedTuple):
+    """Some of the sequences: their numbers, the flat positions of their items, and new offsets."""
+
+    members: Ints
+    rows: Ints
+    offsets: Ints
+
+    @classmethod
+    def of(cls, offsets: Ints, members: Ints) -> Batch:
+        starts = offsets[members]
+        lengths = offsets[members + 1] - starts
+        return cls(members, ranges(starts, lengths), offsets_of(lengths))
+
+
+class Sequences(NamedTuple):
+    """Sequences of strings, each distinct spelling held once."""
+
+    spellings: list[str]
+    ids: Ints
+    offsets: Ints
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[str]]) -> Sequences:
+        spellings, ids = number(list(chain.from_iterable(sequences)))
+        return cls(spellings, ids, offsets_of([len(sequence) for sequence in sequences]))
+
+
+def runs(sizes: Array, budget: int, multiple: int = 1) -> Iterator[slice]:
+    """Cut a list of sizes into runs whose sum is within the budget, or that hold one item.
+
+    A run's number of items is a multiple of `multiple`, unless it is less or the run is the last.
+    """
+    totals = offsets_of(sizes)
+    start = 0
+    while start < len(sizes):
+        end = max(int(np.searchsorted(totals, totals[start] + budget, "right")) - 1, start + 1)
+        if start + multiple < end < len(sizes):
+            end -= (end - start) % multiple
+        yield slice(start, end)
+        start = end
+
+
+def by_length(offsets: Ints, budget: int, multiple: int = 1) -> Iterator[Batch]:
+    """Batches of about `budget` items from sequences of like length, the longest first."""
+    lengths = np.diff(offsets)
+    order = np.argsort(-lengths, kind="stable")
+    for run in runs(lengths[order], budget, multiple):
+        yield Batch.of(offsets, order[run])
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)

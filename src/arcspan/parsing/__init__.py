@@ -1,0 +1,1 @@
+"""What all parsers share: the interface, tokenizer, lemmas, constraints and long sentences."""

@@ -1,0 +1,1 @@
+"""Lemmas: edit `rules`, which a treebank's `lexicon` and lists of `inflections` overrule."""

@@ -1,0 +1,308 @@
+"""The trained tokenizer: a small BiLSTM says after which atoms tokens and sentences end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from arcspan.document import Columns, Multiword, Sentence
+from arcspan.kernels.arrays import Array, Floats, Ints, Sequences, objects, offsets_of, ranges, runs
+from arcspan.parsing.bilstm import RecurrentEncoder
+from arcspan.parsing.plain import APOSTROPHES
+from arcspan.parsing.request import LineBreaks
+from arcspan.parsing.tokenizer.atoms import GLUED, LINE, PARAGRAPH, Atoms
+from arcspan.parsing.tokenizer.lines import LINE_HINTS, NetworkInput, mend_hyphenation
+from arcspan.parsing.tokenizer.multiwords import Expansions
+from arcspan.parsing.tokenizer.unspaced import DictionaryHints, HintFeaturiser
+from arcspan.parsing.word_features import Featuriser
+from arcspan.store.weights import Weights
+
+FILES = ("tokenizer.json", "tokenizer.safetensors")
+TOKEN_END, MULTIWORD_END, SENTENCE_END = range(3)  # the network's outputs for an atom
+WINDOW = 256  # a longer paragraph is scored in windows, with context on both sides
+CONTEXT = 24
+_GROUP = 32768  # atoms scored at once, which bounds the table of their spellings
+_BATCH = 2048  # atoms; paragraphs are long, and the matrix products need enough rows
+UNCERTAIN = (-2.5, 2.5)  # a sentence end with a logit between these goes to an `EndReview`
+_REVIEW_CONTEXT = 16  # words on each side, at most
+_APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
+_MISC = objects([None, "SpaceAfter=No"])
+
+Scorer = Callable[[Sequences], Floats]
+
+
+class TokenizerData(msgspec.Struct):
+    """The content of `tokenizer.json`."""
+
+    words: list[str]  # the featuriser's vocabulary
+    buckets: int
+    expansions: Expansions
+    abbreviations: list[str] = []
+    unspaced: list[str] = []  # the known words of scripts without spaces
+    known: str = ""  # lower-case words joined by spaces, for `mend_hyphenation`
+    units: list[str] = []
+    contractions: list[str] = []
+    elides: bool = True  # whether a token can end at an apostrophe inside a word, as "l'" does
+
+    @property
+    def weighs_lines(self) -> bool:
+        """Whether the network has learnt line breaks. If not, it reads them as spaces."""
+        return LINE_HINTS[0][0] in self.words
+
+
+def tokenizer_needs(files: Mapping[str, bytes]) -> list[str]:
+    """What any tokenizer among a model's files needs of arcspan, for `Manifest.needs`."""
+    if FILES[0] not in files:
+        return []
+    data = msgspec.json.decode(files[FILES[0]], type=TokenizerData)
+    # arcspan 0.1.0 would ignore these. A tokenizer that is adapted from one of its own gains them.
+    has_later_entries = data.known or data.units or data.contractions or not data.elides
+    return ["line-breaks"] if data.weighs_lines or has_later_entries else []
+
+
+class UncertainEnds(NamedTuple):
+    """Places where the network cannot tell whether a sentence ends, for a parser to judge."""
+
+    passages: list[list[str]]  # the words around them, as far as the next predicted ends
+    places: Ints  # of the word before each place, counted through all the passages
+    logits: Floats
+    texts: Ints  # which text each place is in
+    offsets: Ints  # of each place, in the characters of its text
+
+
+EndReview = Callable[[UncertainEnds], Array]  # says whether a sentence ends at each place
+
+
+class _Tokens(NamedTuple):
+    """The tokens of several texts."""
+
+    forms: Array
+    miscs: Array
+    lasts: Ints  # each one's last atom
+    texts: Ints  # which text it is in
+    starts: Ints  # offsets in that text
+    ends: Ints
+    joined: Ints  # the tokens that have several atoms
+
+    @classmethod
+    def of(cls, texts: Sequence[str], atoms: Atoms, cuts: Array) -> _Tokens:
+        """`cuts` says whether a token ends after each atom."""
+        lasts = np.flatnonzero(cuts)
+        firsts = np.concatenate([[0], lasts + 1])[:-1]
+        owners = np.repeat(np.arange(len(texts)), np.diff(atoms.offsets))[lasts]
+        starts, ends = atoms.starts[firsts], atoms.ends[lasts]
+        forms = objects(atoms.forms)[atoms.ids[lasts]]
+        joined = np.flatnonzero(firsts != lasts)
+        spans = zip(*(x[joined].tolist() for x in (owners, starts, ends)), strict=True)
+        forms[joined] = objects(texts[owner][start:end] for owner, start, end in spans)
+        miscs = _MISC[(atoms.gaps[lasts] == GLUED).view(np.int8)]
+        return cls(forms, miscs, lasts, owners, starts, ends, joined)
+
+
+class _Words:
+    """The words of some tokens. `expanded` has those of each multiword token, by its number."""
+
+    def __init__(self, tokens: _Tokens, expanded: dict[int, list[str]]) -> None:
+        self._tokens, self._expanded = tokens, expanded
+        sizes = np.ones(len(tokens.forms), np.int64)
+        sizes[list(expanded)] = [len(words) for words in expanded.values()]
+        self.starts = offsets_of(sizes)  # the first word of each token
+        self.forms: list[str] = np.repeat(tokens.forms, sizes).tolist()
+        self._miscs: list[str | None] = np.repeat(tokens.miscs, sizes).tolist()
+        self._offsets: list[int] = np.repeat(tokens.starts, sizes).tolist()
+        self._expanded_starts = self.starts[list(expanded)].tolist()
+        for start, words in zip(self._expanded_starts, expanded.values(), strict=True):
+            end = start + len(words)
+            self.forms[start:end], self._miscs[start:end] = words, [None] * len(words)
+
+    def sentences(self, closing: Ints, texts: int) -> list[list[Sentence]]:
+        """The sentences of each text, which end with the tokens `closing`."""
+        tokens, expanded = self._tokens, self._expanded
+        starts = self.starts[np.concatenate([[0], closing + 1])].tolist()
+        multiwords: dict[int, list[Multiword]] = {}
+        holders = np.searchsorted(closing, list(expanded)).tolist()
+        for token, start, holder in zip(expanded, self._expanded_starts, holders, strict=True):
+            start -= starts[holder]
+            end = start + len(expanded[token])
+            multiword = Multiword(start, end, tokens.forms[token], tokens.miscs[token])
+            multiwords.setdefault(holder, []).append(multiword)
+
+        forms, miscs, offsets = self.forms, self._miscs, self._offsets
+        sentences: list[list[Sentence]] = [[] for _ in range(texts)]
+        for index, (text, (start, end)) in enumerate(
+            zip(tokens.texts[closing].tolist(), pairwise(starts), strict=True)
+        ):
+            columns = Columns.of(forms[start:end], miscs[start:end])
+            sentence = Sentence(columns, [], multiwords.get(index, []), [], offsets[start:end])
+            sentences[text].append(sentence)
+        return sentences
+
+
+def _passages(forms: list[str], cuts: Ints, places: Ints) -> tuple[list[list[str]], Ints]:
+    """The words around each place, from the cut before it to the cut after it."""
+    starts = np.maximum(cuts[np.searchsorted(cuts, places) - 1], places - _REVIEW_CONTEXT)
+    ends = np.minimum(cuts[np.searchsorted(cuts, places, "right")], places + _REVIEW_CONTEXT)
+    spans, which = np.unique(np.stack([starts, ends], axis=1), axis=0, return_inverse=True)
+    origins = offsets_of(spans[:, 1] - spans[:, 0])[which.reshape(-1)]
+    return [forms[start:end] for start, end in spans.tolist()], origins + places - starts - 1
+
+
+def windows(breaks: Array, size: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Cut paragraphs, which end where `breaks` is true, into even windows of at most `size`.
+
+    Returns where each window starts and ends, without its context and with it.
+    """
+    offsets = np.concatenate([[0], np.flatnonzero(breaks) + 1])
+    lengths = np.diff(offsets)
+    counts = -(-lengths // size)
+    first, length, count = (np.repeat(x, counts) for x in (offsets[:-1], lengths, counts))
+    place = ranges(np.zeros_like(counts), counts)
+    starts, ends = first + length * place // count, first + length * (place + 1) // count
+    wide = np.maximum(starts - CONTEXT, first), np.minimum(ends + CONTEXT, first + length)
+    return starts, ends, *wide
+
+
+def _inside_words(atoms: Atoms, marks: frozenset[str]) -> Ints:
+    """The places of those marks that stand between two words, without a space."""
+    words, glued = atoms.words, atoms.gaps == GLUED
+    places = np.flatnonzero(words[:-2] & glued[:-2] & glued[1:-1] & words[2:]) + 1
+    return places[[atoms.form(place) in marks for place in places.tolist()]]
+
+
+def _with_apostrophes(atoms: Atoms) -> Atoms:
+    """A grave accent or an opening quotation mark between two words is an apostrophe."""
+    if _OPENING.isdisjoint(atoms.forms):
+        return atoms
+    return atoms.respelt(_inside_words(atoms, _OPENING), "'")
+
+
+def _exported_scorer(featuriser: Featuriser, weights: Weights) -> Scorer:
+    encoder, output = RecurrentEncoder(featuriser, weights, _BATCH), weights.dense("output")
+
+    def score(sequences: Sequences) -> Floats:
+        scores = np.empty((len(sequences.ids), 3), np.float32)
+        for batch, states in encoder(sequences):
+            scores[batch.rows] = output(states())
+        return scores
+
+    return score
+
+
+class Tokenizer:
+    """Splits texts into sentences, tokens and words."""
+
+    def __init__(self, scorer: Scorer, data: TokenizerData) -> None:
+        self._scorer = scorer
+        self._expansions = data.expansions
+        self._hints = DictionaryHints(data.unspaced)
+        self._stems = frozenset(each.removesuffix(".") for each in data.abbreviations)
+        self._units = frozenset(data.units)
+        self._contractions = frozenset(chain(*((x, x.capitalize()) for x in data.contractions)))
+        self._listed = self._stems | self._units | self._contractions
+        self._weighs_lines = data.weighs_lines
+        self._data = data
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset([*self._data.known.split(), *self._data.words])
+
+    @classmethod
+    def load(cls, read: Callable[[str], bytes]) -> Tokenizer:
+        """Build the tokenizer from its `FILES`, whose content `read` gives."""
+        data = msgspec.json.decode(read(FILES[0]), type=TokenizerData)
+        weights = Weights.from_bytes(read(FILES[1]))
+        return cls(_exported_scorer(HintFeaturiser(data.words, data.buckets), weights), data)
+
+    def _score(self, items: NetworkInput, breaks: Array) -> Floats:
+        """The network's three logits for each atom."""
+        scores = np.empty((len(items.ids), 3), np.float32)
+        starts, ends, wide_starts, wide_ends = windows(items.spread(breaks, False), WINDOW)
+        lengths, spellings = wide_ends - wide_starts, objects(items.spellings)
+        for run in runs(lengths, _GROUP):
+            ids = items.ids[ranges(wide_starts[run], lengths[run])]
+            used = np.bincount(ids, minlength=len(spellings)) > 0
+            offsets = offsets_of(lengths[run])
+            group = Sequences(spellings[used].tolist(), (np.cumsum(used) - 1)[ids], offsets)
+            kept = ranges(offsets[:-1] + (starts - wide_starts)[run], (ends - starts)[run])
+            scores[starts[run][0] : ends[run][-1]] = self._scorer(group)[kept]
+        return scores[items.rows]
+
+    def _follow_lists(self, atoms: Atoms, scores: Floats) -> None:
+        """Overrule the network where the recipe lists a form.
+
+        An abbreviation keeps its full stop, and no sentence ends there. A unit is cut from its
+        number, and a contraction into its words.
+        """
+        listed = np.flatnonzero(atoms.where(self._listed.__contains__)).tolist()
+        for place, form in zip(listed, map(atoms.form, listed), strict=True):
+            if form in self._stems and atoms.gaps[place] == GLUED and atoms.form(place + 1) == ".":
+                scores[place, TOKEN_END] = scores[place + 1, SENTENCE_END] = -np.inf
+            elif form in self._contractions:
+                scores[place, MULTIWORD_END] = np.inf
+            elif form in self._units and atoms.form(place - 1).isdecimal():
+                scores[place - 1, TOKEN_END] = np.inf
+
+    def _read(self, atoms: Atoms, breaks: Array, weigh: bool) -> tuple[Floats, Ints, Array]:
+        """Run the network over paragraphs, which end where `breaks` is true.
+
+        Returns each atom's logits, the atoms inside words that are hyphenated across lines, and
+        whether a line break that the network weighed follows each atom.
+        """
+        read, joints = mend_hyphenation(atoms, lambda word: word in self._known, ~breaks)
+        weighed = (read.gaps == LINE) & ~breaks & (weigh and self._weighs_lines)
+        scores = self._score(
+            NetworkInput.of(self._hints(_with_apostrophes(read)), atoms, weighed), breaks
+        )
+        self._follow_lists(atoms, scores)
+        if not self._data.elides:
+            marks = _inside_words(atoms, _APOSTROPHES)
+            scores[marks[scores[marks - 1, TOKEN_END] <= 0], TOKEN_END] = -np.inf
+        return scores, joints, weighed
+
+    def _expand(
+        self, tokens: _Tokens, atoms: Atoms, scores: Floats, joints: Ints
+    ) -> dict[int, list[str]]:
+        """The words of each multiword token, by the token's number."""
+        several = scores[tokens.lasts, MULTIWORD_END] > 0
+        missed = tokens.joined[~several[tokens.joined]]
+        several[missed] = list(map(self._expansions.is_certain, tokens.forms[missed]))
+        # CoNLL-U allows no white space in a multiword token, and a hyphenated word holds some.
+        several[np.searchsorted(tokens.lasts, joints)] = False
+        chosen = np.flatnonzero(several & ~atoms.alone[tokens.lasts]).tolist()
+        return {x: words for x in chosen if len(words := self._expansions(tokens.forms[x])) > 1}
+
+    def __call__(
+        self,
+        texts: Sequence[str],
+        by_line: Sequence[bool] | None = None,
+        review: EndReview | None = None,
+        line_breaks: LineBreaks = "auto",
+    ) -> list[list[Sentence]]:
+        """The sentences of each text; where `by_line` says so, its lines are its sentences."""
+        atoms = Atoms.of(texts)
+        lines = np.repeat(np.array(by_line or [False] * len(texts), bool), np.diff(atoms.offsets))
+        breaks = atoms.gaps >= np.where(lines | (line_breaks == "sentence"), LINE, PARAGRAPH)
+        scores, joints, weighed = self._read(atoms, breaks, weigh=line_breaks == "auto")
+
+        cuts = (scores[:, TOKEN_END] > 0) | atoms.forced_cuts()
+        cuts[joints + 1] = True  # so that a clitic after a hyphenated word is a token of its own
+        cuts[joints] = False
+        tokens = _Tokens.of(texts, atoms, cuts)
+        words = _Words(tokens, self._expand(tokens, atoms, scores, joints))
+
+        lasts = tokens.lasts
+        logits, free = scores[lasts, SENTENCE_END], ~(breaks | lines)[lasts]
+        closes = np.where(free, logits > 0, breaks[lasts])
+        free &= ~weighed[lasts]  # the review sees only words, so it cannot judge a line break
+        uncertain = np.flatnonzero(free & (logits > UNCERTAIN[0]) & (logits < UNCERTAIN[1]))
+        if review and len(uncertain):
+            predicted = words.starts[np.concatenate([[True], closes])]
+            around = _passages(words.forms, predicted, words.starts[uncertain + 1])
+            where = tokens.texts[uncertain], tokens.ends[uncertain]
+            closes[uncertain] = review(UncertainEnds(*around, logits[uncertain], *where))
+        return words.sentences(np.flatnonzero(closes), len(texts))

@@ -1,1 +1,0 @@
-"""Everything that runs an exported model. Nothing here imports torch."""

@@ -1,1 +1,0 @@
-"""Parsers that give constituency trees alone."""

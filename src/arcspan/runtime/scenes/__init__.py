@@ -1,1 +1,0 @@
-"""What the `scene` family does without PyTorch: superpixels, merging, and its results."""

@@ -1,0 +1,1 @@
+"""Model folders and weights, finding a model by name, and the table of families."""

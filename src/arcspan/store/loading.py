@@ -1,0 +1,60 @@
+"""From a name or a path to a loaded model of any family."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from arcspan.document import UsageError
+from arcspan.store.families import FAMILIES, Family, Kind, family_of, imported
+from arcspan.store.finding import find_model
+from arcspan.store.folder import ModelFolder
+from arcspan.store.model import LoadOptions, Model
+from arcspan.system.extras import require
+from arcspan.system.paths import FilePath
+
+
+class FoundModel(NamedTuple):
+    """A model that has been found, but not loaded. `folder` is None for a single file."""
+
+    path: FilePath
+    family: Family
+    folder: ModelFolder | None = None
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> FoundModel:
+        return cls(folder.path, family_of(folder), folder)
+
+    def expect(self, kind: Kind) -> FoundModel:
+        """Refuse a model that is not of the kind that a command needs."""
+        if self.family.kind != kind:
+            raise UsageError(f"the model {self.path} is {self.family.kind}, and this needs {kind}")
+        return self
+
+    def model_class(self) -> type[Model]:
+        if self.folder and self.family.runs_with:
+            require(self.family.runs_with, f"a {self.folder.manifest.family} model")
+        return imported(self.family.model)
+
+    def load(self, threads: int | None = None, beam: int | None = None) -> Any:
+        """The result has the interface of the family's `kind`."""
+        if beam is not None and not self.family.has_beam:
+            names = ", ".join(name for name, family in FAMILIES.items() if family.has_beam)
+            raise UsageError(
+                f"a beam needs a model such as en-greedy, of one of the families {names}"
+            )
+        options, model = LoadOptions(threads, beam), self.model_class()
+        if self.folder is None:
+            return model.from_file(self.path, options)
+        with self.folder.reading():
+            return model.from_folder(self.folder, options)
+
+
+def open_model(model: FilePath) -> FoundModel:
+    """Find a model by its name, its folder, or its file, such as one of ARPA or of vectors."""
+    if not find_model(model) and os.path.isfile(model):  # noqa: PTH113 (Path's can raise)
+        for family in FAMILIES.values():
+            if family.recognises and imported(family.recognises)(model):
+                return FoundModel(model, family)
+    folder = ModelFolder.open(model)
+    return FoundModel(model, family_of(folder), folder)

@@ -1,0 +1,6 @@
+"""Training the tokenizer.
+
+A treebank becomes running text (`tokens`). For each epoch, `augmentation` varies its spelling and
+punctuation, and `layout` breaks it into lines. Raw text joins it through `self_labelling`. `task`
+has the network and its loss, and `stages` is what a family calls.
+"""
