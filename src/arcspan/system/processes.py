@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import pickle
 import signal
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from arcspan.document import ArcspanError
 
@@ -34,21 +37,36 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _result_file(work: Callable[[T], Any], item: T, folder: str) -> Path:
+    """Results go by file, as the pool waits for ever if a worker dies while sending a big one."""
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        pickle.dump(work(item), file, pickle.HIGHEST_PROTOCOL)
+    return Path(file.name)
+
+
+def _take(task: Future[Path]) -> Any:
+    path = task.result()
+    result = pickle.loads(path.read_bytes())
+    path.unlink()
+    return result
+
+
 def spread(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """Like `map`, with a few items pending for each worker. One worker means no new process."""
     if workers == 1:
         yield from map(work, items)
         return
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent)
-    pending: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 3 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    except BrokenProcessPool:
-        raise ArcspanError(WORKER_DIED) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    pending: deque[Future[Path]] = deque()
+    with tempfile.TemporaryDirectory(prefix="arcspan-") as folder:
+        try:
+            for item in items:
+                pending.append(pool.submit(_result_file, work, item, folder))
+                if len(pending) > 3 * workers:
+                    yield _take(pending.popleft())
+            while pending:
+                yield _take(pending.popleft())
+        except BrokenProcessPool:
+            raise ArcspanError(WORKER_DIED) from None
+        finally:
+            pool.shutdown(cancel_futures=True)
