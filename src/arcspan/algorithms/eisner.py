@@ -85,7 +85,7 @@ def eisner(scores: NDArray[np.float32]) -> NDArray[np.int32]:
     return heads
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _firmly_crossing(scores: NDArray[np.float32], heads: NDArray[np.int32], margin: float) -> bool:
     """Whether every tree within `margin` of the best must have two of its arcs that cross."""
     length, slack = len(heads), margin

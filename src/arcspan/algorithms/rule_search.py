@@ -81,7 +81,7 @@ class Tagging(NamedTuple):
         return cls(options, rules, 1.0, (logits, logits, logits), own, own == 0, own[0])
 
 
-@compiled(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)
+@compiled(fastmath={"reassoc", "contract"})
 def _relation(
     labelling: Labelling, first: Index, word: Index, head: Index, nodes: Array, node: Index
 ) -> tuple[Index, float]:
@@ -109,7 +109,7 @@ def _relation(
     return chosen, top - best
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _tag(tagging: Tagging, word: Index, avoided: Index) -> tuple[Index, float]:
     """A word's best option that none of these rules names, and its loss."""
     options, own, given = tagging.options, tagging.own, tagging.given
@@ -129,7 +129,7 @@ def _tag(tagging: Tagging, word: Index, avoided: Index) -> tuple[Index, float]:
     return chosen, tagging.weight * max(top - best, 0.0)
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _complete(
     labelling: Labelling,
     tagging: Tagging,
@@ -174,7 +174,7 @@ def _complete(
     return relations, others
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _weigh(
     scores: Array, labelling: Labelling, first: Index, nodes: Array, node: Index, weights: Array
 ) -> None:
@@ -194,7 +194,7 @@ def _weigh(
         at = nodes[at, _PARENT]
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _total(scores: Array, heads: Array, margin: float) -> float:
     total = -margin if margin and has_crossing(heads) else 0.0
     for word in range(len(heads)):
@@ -203,7 +203,7 @@ def _total(scores: Array, heads: Array, margin: float) -> float:
     return total
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _branch(
     table: Array, heads: Array, analysis: Array, word: Index, rule: Index, out: Array
 ) -> Index:
@@ -241,7 +241,7 @@ def _branch(
     return count + 2
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _best_arc(weights: Array, word: Index, but: Index) -> float:
     """The weight of a word's best arc from any head but one."""
     top = _FORBIDDEN

@@ -49,7 +49,7 @@ def max_spanning_tree(scores: NDArray[np.float32]) -> NDArray[np.int32]:
     return heads
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _contract_and_expand(scores: NDArray[np.float32], heads: NDArray[np.int32]) -> None:
     """Follow best incoming arcs from word 1, contracting each cycle met, and write `heads`.
 

@@ -13,6 +13,7 @@ from numba.core import event
 
 from arcspan.document import UsageError
 from arcspan.kernels.cache import use_cache
+from arcspan.kernels.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,6 +49,12 @@ def has_instructions(name: str) -> bool:
     return bool(get_host_cpu_features().get(name))
 
 
+def compiles_for(name: str) -> bool:
+    """Whether kernels use a set of instructions. With `NUMBA_CPU_NAME=generic` they use none."""
+    features = numba.config.CPU_FEATURES
+    return has_instructions(name) if features is None else f"+{name}" in features.split(",")
+
+
 def _refuse(*arguments: Any, **keywords: Any) -> NoReturn:
     """Kernels rely on LLVM's instructions and on integers that wrap, so Python cannot run them."""
     raise UsageError("arcspan's inner loops only run compiled: unset NUMBA_DISABLE_JIT")
@@ -57,7 +64,7 @@ def _compile(function: Function, **options: Any) -> Any:
     if numba.config.DISABLE_JIT:
         return _refuse
     _NOTICE.functions.add(function)
-    dispatcher = numba.njit(function, **(_DEFAULTS | options))
+    dispatcher = numba.njit(function, pipeline_class=Compiler, **(_DEFAULTS | options))
     use_cache(dispatcher)
     return dispatcher
 

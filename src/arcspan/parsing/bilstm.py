@@ -1,141 +1,122 @@
 """The BiLSTM encoder at parse time; `arcspan.nn.recurrent` is the same network for training.
 
-Each step multiplies only the sentences that are still running, so there is no padding. The first
-layer's input product depends on the spelling alone and is done once for each distinct one, which
-generalises the precomputation of Chen and Manning (2014).
+A layer's input product is done for all words at once. Each step then multiplies the states of only
+the sentences that are still running, so there is no padding. The first layer's input product
+depends on the spelling alone and is done once for each distinct one, which generalises the
+precomputation of Chen and Manning (2014).
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from arcspan.kernels.activations import SAME_ON_EVERY_PATH, tanh
+from arcspan.kernels.activations import tanh_fraction
 from arcspan.kernels.arrays import Array, Batch, Floats, Ints, Sequences, by_length
 from arcspan.kernels.compiled import compiled
-from arcspan.kernels.matmul import CACHE_LINE, ROWS, Dense, Rows, accumulate, prefetch, round_up
+from arcspan.kernels.matmul import Dense, affine, round_up
+from arcspan.kernels.simd import LANES, prefetch, read, spread, write
+from arcspan.kernels.tiles import ROWS
+from arcspan.parsing.embedder import Embedder
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.weights import Weights
 
 _BATCH_WORDS = 1024
-_UNIT = np.float32(2048)  # 1.0 as a 16-bit integer; the residual sums of 8 layers still fit
-_HALF, _ONE = np.float32(0.5), np.float32(1)
+_ADMIT, _FORGET, _UPDATE, _EMIT, _GATES = range(5)  # PyTorch's order
+_HALF = np.float32(0.5)
 
 
-@compiled(fastmath=True)
-def embed(
-    features: Ints, table: Array, scales: Floats, gain: Floats, bias: Floats, out: Floats
-) -> None:
-    """Sum each spelling's embeddings into the zeroed `out`, and apply layer normalisation."""
-    size = table.shape[1]
-    for row in range(len(features)):
-        for feature in range(features.shape[1]):
-            entry = features[row, feature]
-            scale = scales[entry]
-            for unit in range(size):
-                out[row, unit] += np.float32(table[entry, unit]) * scale
-        total = squares = np.float32(0)
-        for unit in range(size):
-            total += out[row, unit]
-            squares += out[row, unit] * out[row, unit]
-        mean = total / np.float32(size)
-        factor = _ONE / np.sqrt(abs(squares / np.float32(size) - mean * mean) + np.float32(1e-5))
-        for unit in range(size):
-            out[row, unit] = (out[row, unit] - mean) * factor * gain[unit] + bias[unit]
-
-
-@compiled(fastmath=SAME_ON_EVERY_PATH)
-def _cell(gates: Floats, cell: Floats, state: Array, out: Floats) -> None:
-    """One LSTM step; the new state is added to `out`.
-
-    The gates are in PyTorch's order: input, forget, cell, output. A sigmoid is computed as
-    `(tanh(x / 2) + 1) / 2`.
-    """
-    size = len(cell)
-    admit, forget, update, emit = gates, gates[size:], gates[2 * size :], gates[3 * size :]
-    for unit in range(size):
-        kept = (tanh(forget[unit] * _HALF) + _ONE) * cell[unit]
-        cell[unit] = (kept + (tanh(admit[unit] * _HALF) + _ONE) * tanh(update[unit])) * _HALF
-    for unit in range(size):
-        value = (tanh(emit[unit] * _HALF) + _ONE) * _HALF * tanh(cell[unit])
-        out[unit] += value
-        state[unit] = np.int32(np.rint(value * _UNIT))
-
-
-@compiled(inline="always")
-def _prefetch_row(values: Floats, row: int, start: int, end: int) -> None:
-    for column in range(start, end, CACHE_LINE // values.itemsize):
-        prefetch(values, row, column)
-
-
-@compiled(fastmath=SAME_ON_EVERY_PATH)
+@compiled(fastmath={"contract"})
 def _sweep(
     table: Floats,
     entries: Ints,
-    below: Floats,
     offsets: Ints,
     backward: int,
-    from_below: Dense,
-    from_state: Dense,
-    buffers: tuple[Array, Array, Floats, Floats, Floats],
+    from_state: Array,
+    levels: float,
+    buffers: tuple[Array, Floats, Floats, Floats],
     out: Floats,
 ) -> None:
-    """Run one direction of one layer over sentences sorted from long to short.
+    """Run one direction of one layer over sentences sorted from long to short; add to `out`.
 
-    A word's gates are its row of `table`, plus products with `below` and the previous state.
+    A word's gates are its row of `table`, plus a product with the previous state. A sigmoid is
+    `(tanh(x / 2) + 1) / 2`, and the weights hold the first half. Each tanh is a fraction, and they
+    are put over common denominators, since division is slow.
     """
-    inputs, states, cells, gates, units = buffers
-    size = cells.shape[1]
-    running = len(offsets) - 1
+    states, units, cells, gates = buffers
+    size, running = cells.shape[1], len(offsets) - 1
+    for row in range(running):
+        units[row] = 1 / levels
+        for unit in range(0, size, LANES):
+            write(states, row, unit, spread(0))
+            write(cells, row, unit, spread(0))
     for step in range(offsets[1]):
         while offsets[running] - offsets[running - 1] <= step:
             running -= 1
+        affine(states, units, from_state, gates, running)
         for row in range(running):
             word = offsets[row + 1] - 1 - step if backward else offsets[row] + step
-            entry = entries[word]
-            for unit in range(4 * size):
-                gates[row, unit] = table[entry, unit]
-            for unit in range(below.shape[1]):
-                inputs[row, unit] = np.int32(np.rint(below[word, unit] * _UNIT))
-        if below.shape[1]:
-            accumulate(inputs, units, running, from_below.panels, from_below.scales, gates)
-        if step:
-            accumulate(states, units, running, from_state.panels, from_state.scales, gates)
-        for row in range(running):
-            word = offsets[row + 1] - 1 - step if backward else offsets[row] + step
-            if step + 1 < offsets[row + 1] - offsets[row]:
-                following = word - 1 if backward else word + 1
-                _prefetch_row(table, entries[following], 0, 0 if below.shape[1] else 4 * size)
-                _prefetch_row(below, following, 0, below.shape[1])
-                _prefetch_row(out, following, backward * size, (backward + 1) * size)
-            _cell(gates[row], cells[row], states[row], out[word][backward * size :])
+            entry, following = entries[word], entries[min(max(word + 1 - 2 * backward, 0), len(out) - 1)]
+            for unit in range(0, size, LANES):
+                place = table, entry, following, _GATES * (backward * size + unit), gates, row, _GATES * unit
+                admit, admit_under = _gate(place, _ADMIT)
+                forget, forget_under = _gate(place, _FORGET)
+                update, update_under = _gate(place, _UPDATE)
+                under = admit_under * update_under
+                kept = (forget + forget_under) * read(cells, row, unit) * under
+                cell = (kept + (admit + admit_under) * update * forget_under) * _HALF / (forget_under * under)
+                write(cells, row, unit, cell)
+                emit, emit_under = _gate(place, _EMIT)
+                squashed, squashed_under = tanh_fraction(cell)
+                state = (emit + emit_under) * squashed * _HALF / (emit_under * squashed_under)
+                write(states, row, unit, state * np.float32(levels))
+                write(out, word, backward * size + unit, read(out, word, backward * size + unit) + state)
 
 
-class Embedder:
-    """The summed and normalised embeddings of spellings."""
-
-    def __init__(self, featuriser: Featuriser, weights: Weights) -> None:
-        self._featuriser = featuriser
-        self._table = weights.matrix("encoder.embedding.weight")
-        if len(self._table[0]) != featuriser.size:
-            raise ValueError("the vocabulary does not fit the embeddings")
-        self._norm = weights["encoder.norm.weight"], weights["encoder.norm.bias"]
-
-    def __call__(self, spellings: Sequence[str]) -> Floats:
-        embedded = np.zeros((len(spellings), self._table[0].shape[1]), np.float32)
-        embed(self._featuriser(spellings), *self._table, *self._norm, embedded)
-        return embedded
+@compiled(forceinline=True)
+def _gate(place, gate):
+    table, entry, following, column, gates, row, own = place
+    prefetch(table, following, column + gate * LANES)
+    return tanh_fraction(read(table, entry, column + gate * LANES) + read(gates, row, own + gate * LANES))
 
 
-def cell_products(weights: Weights, name: str, one_bias: bool = True) -> tuple[Dense, Dense]:
-    """A cell's layers over its input and its state. With `one_bias`, the first has both biases."""
-    given, fed_back = weights[f"{name}.bias_ih_l0"], weights[f"{name}.bias_hh_l0"]
-    return (
-        Dense.of(*weights.matrix(f"{name}.weight_ih_l0"), given + fed_back * one_bias),
-        Dense.of(*weights.matrix(f"{name}.weight_hh_l0"), None if one_bias else fed_back),
-    )
+def _padded(values: Array, axis: int, blocks: int) -> Array:
+    """Pad each of so many equal blocks along an axis with zeros, to whole vectors."""
+    parts = np.split(values, blocks, axis)
+    shape = list(parts[0].shape)
+    shape[axis] = -shape[axis] % LANES
+    zeros = np.zeros(shape, values.dtype)
+    return np.concatenate([piece for part in parts for piece in (part, zeros)], axis)
+
+
+def _by_vector(values: Array) -> Array:
+    """Reorder a tensor's rows so that the four gates of each vector of units lie together."""
+    rows = _padded(values, 0, _GATES).reshape(_GATES, -1, LANES, *values.shape[1:])
+    return rows.swapaxes(0, 1).reshape(-1, *values.shape[1:])
+
+
+class _Layer(NamedTuple):
+    """Both directions, with the units padded to whole vectors. Padding stays at zero."""
+
+    from_below: Dense  # the gates of the first direction, and then those of the second
+    from_state: list[Dense]
+
+    @classmethod
+    def of(cls, weights: Weights, depth: int) -> _Layer:
+        below, from_state = [], []
+        for name in (f"encoder.layers.{depth}.ahead", f"encoder.layers.{depth}.back"):
+            bias = weights[f"{name}.bias_ih_l0"] + weights[f"{name}.bias_hh_l0"]
+            halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), len(bias) // _GATES)
+            matrix, scales = weights.matrix(f"{name}.weight_hh_l0")
+            from_state.append(Dense.of(_by_vector(matrix), _by_vector(scales * halves)))
+            matrix, scales = weights.matrix(f"{name}.weight_ih_l0")
+            matrix = _padded(matrix, 1, 2) if depth else matrix
+            below.append(map(_by_vector, (matrix, scales * halves, bias * halves)))
+        matrix, scales, bias = map(np.concatenate, zip(*below, strict=True))
+        return cls(Dense.of(matrix, scales, bias), from_state)
 
 
 class RecurrentEncoder:
@@ -147,35 +128,31 @@ class RecurrentEncoder:
         self._batch_words = batch_words
         self._embed = Embedder(featuriser, weights)
         self._size = weights.matrix("encoder.layers.0.ahead.weight_hh_l0")[0].shape[1]
-        self._layers: list[list[tuple[Dense, Dense]]] = []
+        self._layers: list[_Layer] = []
         while f"encoder.layers.{len(self._layers)}.ahead.bias_ih_l0" in weights:
-            names = (f"encoder.layers.{len(self._layers)}.{way}" for way in ("ahead", "back"))
-            self._layers.append([cell_products(weights, name) for name in names])
+            self._layers.append(_Layer.of(weights, len(self._layers)))
 
     def __call__(self, sequences: Sequences) -> Iterator[tuple[Batch, Callable[[], Floats]]]:
         """Yield batches, each with a function that computes its states `[words, 2 * size]`."""
-        rows = Rows.of(self._embed(sequences.spellings))
-        tables = [first.padded(rows) for first, _ in self._layers[0]]
+        table = self._layers[0].from_below(self._embed(sequences.spellings))
         for batch in by_length(sequences.offsets, self._batch_words, ROWS):  # whole tiles
-            yield batch, partial(self._encode, tables, sequences.ids[batch.rows], batch.offsets)
+            yield batch, partial(self._encode, table, sequences.ids[batch.rows], batch.offsets)
 
-    def _encode(self, tables: list[Floats], entries: Ints, offsets: Ints) -> Floats:
-        size, rows = self._size, round_up(len(offsets) - 1, ROWS)
-        below = np.empty((len(entries), 0), np.float32)
-        out = np.zeros((len(entries), 2 * size), np.float32)
-        cells = np.empty((rows, size), np.float32)
+    def _encode(self, table: Floats, entries: Ints, offsets: Ints) -> Floats:
+        size, rows = round_up(self._size, LANES), len(offsets) - 1
+        levels, dtype = self._layers[0].from_state[0].precision
         buffers = (
-            np.zeros((rows, 2 * size), np.int16),
-            np.zeros((rows, size), np.int16),
-            cells,
-            np.zeros((rows, 4 * size), np.float32),
-            np.full(rows, 1 / _UNIT, np.float32),
+            np.empty((rows, size), dtype),
+            np.empty(rows, np.float32),
+            np.empty((rows, size), np.float32),
+            np.empty((rows, _GATES * size), np.float32),
         )
+        out = np.zeros((len(entries), 2 * size), np.float32)
         for depth, layer in enumerate(self._layers):
             if depth:
-                below, entries = out.copy(), np.zeros_like(entries)
-                tables = [from_below.bias[None] for from_below, _ in layer]
-            for backward, products in enumerate(layer):
-                cells.fill(0)
-                _sweep(tables[backward], entries, below, offsets, backward, *products, buffers, out)
+                table, entries = layer.from_below(out), np.arange(len(out))
+            for backward, from_state in enumerate(layer.from_state):
+                _sweep(table, entries, offsets, backward, from_state.panels, levels, buffers, out)
+        if size > self._size:
+            out = np.hstack([out[:, : self._size], out[:, size : size + self._size]])
         return out

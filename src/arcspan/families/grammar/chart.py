@@ -12,7 +12,7 @@ import numpy as np
 
 from arcspan.kernels.arrays import Array
 from arcspan.kernels.compiled import compiled
-from arcspan.kernels.simd import LANES, any_above, load, relax, spread, store
+from arcspan.kernels.simd import LANES, any_above, higher, load, spread, store
 
 NONE = -1
 
@@ -148,13 +148,13 @@ def _fill(rules: Rules, uses: _RulesByChildren, words: Array, chart: Chart, late
                 lefts, rights = pairs[pair, 0] * stride + start, pairs[pair, 1] * stride + start
                 for split in range(active[place, 1], active[place, 2]):
                     own = load(scores, lefts + rows[split])
-                    best = relax(best, own, load(scores, rights + rows[width - split] + split))
+                    best = higher(best, own + load(scores, rights + rows[width - split] + split))
                 for use in range(offsets[pair], offsets[pair + 1]):
                     at = parents[use] * LANES
-                    store(latest, at, relax(load(latest, at), best, spread(weights[use])))
+                    store(latest, at, higher(load(latest, at), best + weights[use]))
             for use in range(of_phrases if width > 1 else 0, len(children)):
                 at, own = parents[use] * LANES, load(latest, children[use] * LANES)
-                store(latest, at, relax(load(latest, at), own, spread(weights[use])))
+                store(latest, at, higher(load(latest, at), own + weights[use]))
             row, floor = rows[width] + start, load(floors, 0)
             for symbol in range(tags, symbols):
                 best = load(latest, symbol * LANES)

@@ -28,7 +28,7 @@ def read_vocabulary(folder: ModelFolder) -> list[str]:
     return words
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _slot(codes: Array, start: int, end: int, letters: Array, offsets: Ints, table: Array) -> int:
     """The slot of the word `codes[start:end]`, or the empty slot where it would go."""
     value = np.uint64(0)

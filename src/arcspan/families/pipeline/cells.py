@@ -15,7 +15,7 @@ import numpy as np
 from arcspan.kernels.activations import SLOW_DECAY
 from arcspan.kernels.arrays import Batch, Floats, Ints, Sequences, by_length
 from arcspan.kernels.matmul import Dense
-from arcspan.parsing.bilstm import Embedder, cell_products
+from arcspan.parsing.embedder import Embedder
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.weights import Weights
 
@@ -58,7 +58,10 @@ class _Direction:
         self._slow = Dense.of(*weights.matrix(f"{name}.slow.weight")) if cell == "scrn" else None
         name += ".fast" if cell == "scrn" else ""
         self._size = weights.matrix(f"{name}.weight_hh_l0")[0].shape[1]
-        self._project, self._fed_back = cell_products(weights, name, one_bias=False)
+        self._project, self._fed_back = (
+            Dense.of(*weights.matrix(f"{name}.weight_{x}_l0"), weights[f"{name}.bias_{x}_l0"])
+            for x in ("ih", "hh")
+        )
 
     def __call__(self, inputs: Floats, order: list[Ints]) -> Floats:
         slow = inputs[:, :0]

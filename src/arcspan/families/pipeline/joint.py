@@ -22,12 +22,12 @@ from arcspan.families.pipeline.heads.base import (
     EncodedBatch,
     Group,
     Head,
-    argmax_and_softmax,
     find_head,
 )
 from arcspan.families.pipeline.heads.spans import Phrases, SpanHead, Spans
 from arcspan.families.pipeline.heads.tags import COMBINED, TagConstraints, Tagger
 from arcspan.kernels.arrays import Array, Ints
+from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.kernels.matmul import Rows
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.rules import Rules, spaced, universal

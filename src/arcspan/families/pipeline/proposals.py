@@ -21,10 +21,11 @@ from arcspan.document import ROOT, Brackets
 from arcspan.families.pipeline.agreement import favour_subtrees, subtrees
 from arcspan.families.pipeline.confidence import confidence_features, confidences
 from arcspan.families.pipeline.heads.arcs import ArcHead, Arcs, ArcVectors
-from arcspan.families.pipeline.heads.base import Group, Head, argmax_and_softmax, find_head
+from arcspan.families.pipeline.heads.base import Group, Head, find_head
 from arcspan.families.pipeline.heads.spans import SpanHead
 from arcspan.families.pipeline.joint import JointDecoder
 from arcspan.kernels.arrays import Array, Floats, Ints, objects
+from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.kernels.matmul import Rows
 from arcspan.parsing.candidates import Candidates, Constituents, Dependencies
 from arcspan.parsing.constraints import Constraints

@@ -14,26 +14,27 @@ import numpy as np
 from arcspan.kernels.activations import tanh
 from arcspan.kernels.arrays import Array, Floats, Ints
 from arcspan.kernels.compiled import compiled
-from arcspan.kernels.matmul import LEVELS, ROWS, Dense, accumulate
+from arcspan.kernels.matmul import FINE, Dense, accumulate
+from arcspan.kernels.simd import LANES
 from arcspan.store.weights import quantise
 
 NO_TREE = np.empty((0, 2), np.int64)
 _CHART_ITEMS = 2**17  # the most trees in a chart; a wide beam is narrowed to fit
-_LEVELS = np.float32(LEVELS)
+_LEVELS = np.float32(FINE.levels)
 
 
 class Scorer(NamedTuple):
     """W1, W2, and the vector w that scores a parent."""
 
-    left: Dense
-    right: Dense
+    left: Array  # the panels of a `Dense`
+    right: Array
     weights: Floats
 
     @classmethod
     def of(cls, join: Floats, weights: Floats) -> Scorer:
         """`join` is `[W1 W2]`. The search rounds it to 8 bits, for the integer kernel."""
         matrix, scales = quantise(join)
-        left, right = (Dense.of(half, scales) for half in np.hsplit(matrix, 2))
+        left, right = (Dense.of(half, scales, None, FINE).panels for half in np.hsplit(matrix, 2))
         return cls(left, right, weights)
 
 
@@ -59,20 +60,19 @@ class _Nodes(NamedTuple):
 
 @compiled
 def _multiply(scorer: Scorer, nodes: _Nodes, first: int, count: int) -> None:
-    left, right = scorer.left, scorer.right
-    accumulate(nodes.waiting, nodes.units, count, left.panels, left.scales, nodes.lefts[first:])
-    accumulate(nodes.waiting, nodes.units, count, right.panels, right.scales, nodes.rights[first:])
+    accumulate(nodes.waiting, nodes.units, scorer.left, nodes.lefts[first:], count)
+    accumulate(nodes.waiting, nodes.units, scorer.right, nodes.rights[first:], count)
 
 
 @compiled(fastmath=True)
 def _start(scorer: Scorer, words: LeafArrays, capacity: int, at_once: int) -> _Nodes:
     length, size = words.vectors.shape
-    shape = capacity + ROWS, len(scorer.left.scales)
+    shape = capacity, len(scorer.left) * LANES
     nodes = _Nodes(
         np.empty(shape, np.float32),
         np.empty(shape, np.float32),
-        np.zeros((at_once + ROWS, 2 * scorer.left.panels.shape[1]), np.int16),
-        np.full(at_once + ROWS, 1 / _LEVELS, np.float32),
+        np.zeros((at_once, shape[1]), np.int16),
+        np.full(at_once, 1 / _LEVELS, np.float32),
     )
     for word in range(length):
         for unit in range(size):
@@ -83,7 +83,7 @@ def _start(scorer: Scorer, words: LeafArrays, capacity: int, at_once: int) -> _N
     return nodes
 
 
-@compiled(fastmath=True, inline="always")
+@compiled(fastmath=True, forceinline=True)
 def _score(weights: Floats, lefts: Floats, rights: Floats, left: int, right: int) -> np.float32:
     total = np.float32(0)
     for unit in range(len(weights)):

@@ -25,16 +25,8 @@ from arcspan.families.transition.stored import StoredModel
 from arcspan.kernels.activations import SAME_ON_EVERY_PATH, tanh
 from arcspan.kernels.arrays import Array, Floats, Index
 from arcspan.kernels.compiled import compiled
-from arcspan.kernels.matmul import (
-    CACHE_LINE,
-    COLUMNS,
-    Dense,
-    affine,
-    aligned,
-    prefetch,
-    quantise_rows,
-    round_up,
-)
+from arcspan.kernels.matmul import COLUMNS, FINE, Dense, affine, aligned, quantise_rows, round_up
+from arcspan.kernels.simd import CACHE_LINE, prefetch
 from arcspan.store.weights import Weights
 
 Activation = Literal["cube", "tanh", "logistic", "relu"]
@@ -46,6 +38,7 @@ WORD_SLOTS = len(POSITIONS)  # a tag or a label has the `slot % WORD_SLOTS` of i
 SLOTS = 48  # 18 words, 18 tags, 12 labels
 _CUBE, _TANH, _LOGISTIC, _RELU = range(4)
 _LEVELS = 32000  # the largest product, as a 16-bit integer
+_FINE_LEVELS = FINE.levels  # 8 bits are too few for cubes
 
 
 class NetworkShape(msgspec.Struct, forbid_unknown_fields=True):
@@ -137,7 +130,7 @@ def _precompute(table: _Products, rows: Array, slots: Array, sums: Floats) -> No
         _multiply(table.embeddings, table.weights, row, slot, sums, table.products, entry)
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _add_rows(products: Array, entries: Array, count: int, totals: Array) -> None:
     unrolled = count // 4 * 4
     for first in range(0, unrolled, 4):
@@ -207,30 +200,30 @@ def _search(
     words: TaggedWords,
     rows: EmbeddingRows,
     table: _Products,
-    layers: tuple[Dense, ...],
+    layers: tuple[Array, ...],
     activation: int,
     scratch: _Scratch,
-    buffers: tuple[Array, Floats, Floats, Array, Array, Floats],
+    buffers: tuple[Array, Floats, Floats, Array, Floats],
 ) -> None:
-    features, hidden, flat, bits, inputs, scales = buffers
+    features, hidden, flat, inputs, scales = buffers
     for step in range(search.steps):
         count = frontier(search, step)
         extract(search.contexts[:count], words, rows, features)
         _first_layer(table, features[:count], scratch, hidden)
         for depth in range(len(layers)):
             _activate(flat, count * hidden.shape[1], activation)
-            quantise_rows(hidden[:count], bits, inputs, scales)
-            layer, out = layers[depth], hidden if depth < len(layers) - 1 else search.scores
-            affine(inputs, scales, layer.panels, layer.scales, layer.bias, out[:count])
+            quantise_rows(hidden[:count], _FINE_LEVELS, inputs, scales)
+            out = hidden if depth < len(layers) - 1 else search.scores
+            affine(inputs, scales, layers[depth], out, count)
         advance(search, step)
 
 
-def _widened(weights: Weights, name: str, inputs: int) -> Dense:
+def _widened(weights: Weights, name: str, inputs: int) -> Array:
     """A layer that takes the padded hidden layer, and pads its own outputs with zeros."""
     matrix, scales = weights.matrix(f"{name}.weight")
     more = 0, -len(matrix) % COLUMNS
     matrix = np.pad(matrix, (more, (0, inputs - matrix.shape[1])))
-    return Dense.of(matrix, np.pad(scales, more), np.pad(weights[f"{name}.bias"], more))
+    return Dense.of(matrix, np.pad(scales, more), np.pad(weights[f"{name}.bias"], more), FINE).panels
 
 
 def _tabulate(
@@ -256,7 +249,7 @@ def _tabulate(
     tabled = used[np.argsort(255 - usage.ravel()[used], kind="stable")[:room]]
     entries = np.full(usage.shape, NONE, np.int32)
     entries.ravel()[tabled] = np.arange(len(tabled))
-    table = _Products(embeddings, slots / units, entries, aligned(len(tabled), size), units, bias)
+    table = _Products(embeddings, slots / units, entries, aligned((len(tabled), size), np.int16), units, bias)
     rows, places = np.divmod(tabled, WORD_SLOTS)
     kinds = np.searchsorted(kind_starts, rows, "right")
     _precompute(table, rows, kinds * WORD_SLOTS + places, np.empty(size, np.float32))
@@ -300,7 +293,6 @@ class ChenManningScorer:
             np.empty((states, SLOTS), np.int32),
             hidden,
             hidden.ravel(),
-            hidden.view(np.int32),
             np.zeros((states, size), np.int16),
             np.zeros(states, np.float32),
         )

@@ -70,7 +70,7 @@ class ArcConstraints(NamedTuple):
         return given, self.action_labels
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def constraint_cost(
     constraints: tuple[Array, Array] | None, states: Array, state: Index, action: Index, lefts: int
 ) -> float:

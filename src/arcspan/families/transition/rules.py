@@ -169,7 +169,7 @@ class WordRules(NamedTuple):
         return tags
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _retagging_cost(costs: RuleCosts, word: Index, rules: Index) -> float:
     """What the word loses by taking its best tag that none of these rules names."""
     row, own, best = costs.words[word, ROW], costs.words[word, TAG], -np.inf
@@ -179,7 +179,7 @@ def _retagging_cost(costs: RuleCosts, word: Index, rules: Index) -> float:
     return min(costs.weight * (costs.logits[row, own] - best), VIOLATION)
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _least_cost(costs: RuleCosts, word: Index, once: Index, twice: Index, excused: Index) -> float:
     """The least that a word with such dependents will cost: as a `dep`, or as a `punct`."""
     table, least = costs.table, VIOLATION
@@ -191,7 +191,7 @@ def _least_cost(costs: RuleCosts, word: Index, once: Index, twice: Index, excuse
     return least
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def violations(
     costs: RuleCosts | None, states: Array, state: Index, action: Index, lefts: int
 ) -> tuple[Index, bool]:
@@ -220,7 +220,7 @@ def violations(
     return rules * (rules & tags[words[word, TAG]] != 0), later & tags[words[head, TAG]] != 0
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def rule_cost(
     costs: RuleCosts | None, states: Array, state: Index, action: Index, lefts: int
 ) -> float:
@@ -255,7 +255,7 @@ def rule_cost(
     return total
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def record_arc(
     costs: RuleCosts | None, states: Array, old: Index, action: Index, lefts: int, new: Index
 ) -> None:

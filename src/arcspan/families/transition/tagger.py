@@ -9,7 +9,7 @@ import numpy as np
 
 from arcspan.kernels.arrays import Array, Floats, Ints
 from arcspan.kernels.matmul import relu
-from arcspan.parsing.bilstm import embed
+from arcspan.parsing.embedder import Embedder
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.folder import ModelFolder
 from arcspan.store.weights import Weights
@@ -37,13 +37,12 @@ def vocabulary_ids(featuriser: Featuriser, features: Ints) -> Ints:
 
 class Tagger:
     def __init__(self, featuriser: Featuriser, weights: Weights, tags: int) -> None:
-        self._table = weights.matrix("embedding.weight")
-        self._norm = weights["norm.weight"], weights["norm.bias"]
+        self._embed = Embedder(featuriser, weights, prefix="")
         self._outside = weights["outside"]
         self._hidden, self._output = weights.dense("hidden"), weights.dense("output")
         self._reach = weights.matrix("hidden.weight")[0].shape[1] // len(self._outside) // 2
-        if len(self._table[0]) != featuriser.size or self._output.outputs != tags:
-            raise ValueError("the tagger does not fit the vocabulary and the tags")
+        if self._output.outputs != tags:
+            raise ValueError("the tagger does not fit the tags")
 
     @classmethod
     def read(cls, folder: ModelFolder, featuriser: Featuriser, tags: int) -> Tagger:
@@ -62,12 +61,10 @@ class Tagger:
 
         `allowed` is from `Inventory.allowed`.
         """
-        vectors: Floats = np.zeros((len(features) + 1, len(self._outside)), np.float32)
-        embed(features, *self._table, *self._norm, vectors)
-        vectors[-1] = self._outside
+        vectors = np.vstack([self._embed.of_features(features), self._outside])
         around = windows(ids, offsets, self._reach, len(features))
         places = window_places(offsets, self._reach)
-        found = np.empty((len(ids), len(self._output.scales)), np.float32)
+        found = np.empty((len(ids), self._output.width), np.float32)
         for start in range(0, len(ids), _BATCH_WORDS):
             rows = around[places[start : start + _BATCH_WORDS]]
             hidden = self._hidden(vectors.take(rows, axis=0).reshape(len(rows), -1))

@@ -24,11 +24,11 @@ from arcspan.families.pipeline.heads.base import (
     Layers,
     Parts,
     TrainingBatch,
-    argmax_and_softmax,
     leaky,
 )
 from arcspan.kernels.arrays import Array, Floats, Ints, objects
 from arcspan.kernels.compiled import compiled
+from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.kernels.matmul import Rows, relu
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.long_sentences import join_pieces

@@ -15,7 +15,6 @@ import numpy as np
 from arcspan.document import Sentence
 from arcspan.families.pipeline.confidence import Calibration
 from arcspan.kernels.arrays import Array, Batch, Floats, Ints, Sequences
-from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import Rows
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.lemmas.inflections import Inflections
@@ -210,19 +209,3 @@ def find_head(heads: Mapping[str, Head[Any]], kind: type[H]) -> H | None:
 def leaky(values: Floats) -> Floats:
     """Leaky ReLU, in place."""
     return np.maximum(values, values * np.float32(LEAK), out=values)
-
-
-@compiled
-def _below_best(logits: Floats, best: Ints, out: Floats) -> None:
-    for row in range(len(logits)):
-        top = logits[row, best[row]]
-        for column in range(logits.shape[1]):
-            out[row, column] = max(logits[row, column] - top, np.float32(-30))
-
-
-def argmax_and_softmax(logits: Floats) -> tuple[Ints, Floats]:
-    best, probabilities = logits.argmax(axis=1), np.empty(logits.shape, np.float32)
-    _below_best(np.ascontiguousarray(logits), best, probabilities)
-    np.exp(probabilities, out=probabilities)
-    probabilities /= np.einsum("ij->i", probabilities)[:, None]
-    return best, probabilities

@@ -23,10 +23,10 @@ from arcspan.families.pipeline.heads.base import (
     Layers,
     Parts,
     TrainingBatch,
-    argmax_and_softmax,
 )
 from arcspan.kernels.arrays import Array, Batch, Floats, Ints, objects, offsets_of, ranges
 from arcspan.kernels.compiled import compiled
+from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.kernels.matmul import Rows, relu
 
 if TYPE_CHECKING:

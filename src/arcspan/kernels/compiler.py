@@ -1,0 +1,135 @@
+"""numba's compiler, with less to compile.
+
+numba makes machine code for every function that a kernel calls, its own `max`, `min` and `np.empty`
+for each type among them, and then optimises all of that again inside the kernel. Here a called
+function only becomes LLVM's intermediate code, and those three are a few instructions in place.
+
+This uses private names of numba, whose version `pyproject.toml` bounds.
+"""
+
+from __future__ import annotations
+
+import operator
+from functools import cache
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils, compiler, typed_passes, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_machinery import PassManager
+from numba.cpython.builtins import do_minmax
+from numba.extending import intrinsic, is_jitted
+from numba.np.arrayobj import _empty_nd_impl, _parse_empty_args
+
+from arcspan.kernels.lowering import Lowering
+from arcspan.system.collector import collector_paused
+
+# numba's own passes, less those for closures, `with`, literals and arithmetic on whole arrays.
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.InlineOverloads,
+    typed_passes.IRLegalization,
+    Lowering,
+    typed_passes.NoPythonBackend,
+)
+
+
+def _extreme(beats: Any) -> Any:
+    def typed(typing: Any, *values: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            items = cgutils.unpack_tuple(builder, arguments[0])
+            return do_minmax(context, builder, list(signature.args[0]), items, beats)
+
+        values = tuple(map(types.unliteral, values))
+        return typing.unify_types(*values)(types.StarArgTuple(values)), emit
+
+    return intrinsic(typed)
+
+
+def _empty(typing: Any, shape: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        layout = _parse_empty_args(context, builder, signature, arguments)
+        return _empty_nd_impl(context, builder, *layout)._getvalue()
+
+    dimensions = len(shape) if isinstance(shape, types.BaseTuple) else 1
+    return types.Array(kind.dtype, dimensions, "C")(shape, kind), emit
+
+
+@cache
+def _replacements() -> dict[str, Any]:
+    numpy = ModuleType("numpy")
+    vars(numpy).update(vars(np), empty=intrinsic(_empty))
+    return {"max": _extreme(operator.gt), "min": _extreme(operator.lt), "np": numpy}
+
+
+class _MachineCode(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """The whole is optimised once, when it has been linked."""
+
+
+class _IntermediateCode(_MachineCode):
+    """A function for kernels to link in. It is optimised, and becomes machine code, in them."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@cache
+def _inner_version(kernel: Any, kinds: tuple[Any, ...]) -> Any:
+    flags, target = compiler.Flags(), kernel.targetctx
+    kernel.targetdescr.options.parse_as_flags(flags, kernel.targetoptions)
+    flags.no_compile = flags.no_cpython_wrapper = True
+    library = _IntermediateCode(target.codegen(), kernel.py_func.__name__)
+    return compiler.compile_extra(
+        kernel.typingctx, target, kernel.py_func, kinds, None, flags, {}, library, Compiler
+    )
+
+
+@cache
+def _inner_call(kernel: Any) -> Any:
+    def typed(typing: Any, *kinds: Any) -> Any:
+        inner = _inner_version(kernel, tuple(map(types.unliteral, kinds)))
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            context.add_linking_libs([inner.library])
+            values = cgutils.unpack_tuple(builder, arguments[0])
+            return context.call_internal(builder, inner.fndesc, inner.signature, values)
+
+        return inner.signature.return_type(types.StarArgTuple(inner.signature.args)), emit
+
+    return intrinsic(typed)
+
+
+class Compiler(compiler.CompilerBase):  # type: ignore[misc]
+    """Compiles a copy of the function, whose global names lead to the cheaper forms."""
+
+    def compile_extra(self, function: Any) -> Any:
+        names = function.__globals__
+        kernels = [name for name in function.__code__.co_names if is_jitted(names.get(name))]
+        calls = {name: _inner_call(names[name]) for name in kernels}
+        copy = FunctionType(function.__code__, names | _replacements() | calls)
+        self.state.typingctx.refresh()  # to learn of any new intrinsic
+        if self.state.library is None:
+            self.state.library = _MachineCode(self.state.targetctx.codegen(), function.__name__)
+            self.state.library.enable_object_caching()
+        with collector_paused():
+            return super().compile_extra(copy)
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = PassManager("nopython")
+        for step in _PASSES:
+            pipeline.add_pass(step)
+        pipeline.finalize()
+        return [pipeline]
