@@ -1,10 +1,14 @@
-"""Ragged arrays: many sequences in one flat array, with the offsets between them."""
+"""Ragged arrays: many sequences in one flat array, with the offsets between them.
+
+A call on one sentence runs all the code that a batch does, and NumPy's functions cost several times
+what its methods do. So code that every parse runs prefers methods, and skips steps with no work.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count
+from itertools import accumulate, chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,15 +22,27 @@ Index = int | np.int64  # callers pass np.int64(0) for 0, or numba would compile
 
 def offsets_of(lengths: Sequence[int] | Array) -> Ints:
     """Where each sequence starts, and where the last one ends: the running sums, from 0."""
+    if isinstance(lengths, list):
+        return np.fromiter(accumulate(lengths, initial=0), np.int64, len(lengths) + 1)
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
+
+
+def lengths_of(offsets: Ints) -> Ints:
+    """The reverse of `offsets_of`."""
+    return offsets[1:] - offsets[:-1]
+
+
+def owners(offsets: Ints) -> Ints:
+    """The number of the sequence that each item is in."""
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def ranges(starts: Array, lengths: Array) -> Ints:
     """The concatenation of `range(start, start + length)` for each pair."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
 def objects(values: Iterable[Any]) -> Array:
@@ -76,7 +92,7 @@ def runs(sizes: Array, budget: int, multiple: int = 1) -> Iterator[slice]:
     totals = offsets_of(sizes)
     start = 0
     while start < len(sizes):
-        end = max(int(np.searchsorted(totals, totals[start] + budget, "right")) - 1, start + 1)
+        end = max(int(totals.searchsorted(totals[start] + budget, "right")) - 1, start + 1)
         if start + multiple < end < len(sizes):
             end -= (end - start) % multiple
         yield slice(start, end)
@@ -85,8 +101,11 @@ def runs(sizes: Array, budget: int, multiple: int = 1) -> Iterator[slice]:
 
 def by_length(offsets: Ints, budget: int, multiple: int = 1) -> Iterator[Batch]:
     """Batches of about `budget` items from sequences of like length, the longest first."""
-    lengths = np.diff(offsets)
-    order = np.argsort(-lengths, kind="stable")
+    if len(offsets) == 2:
+        yield Batch(np.arange(1), np.arange(offsets[1]), offsets)
+        return
+    lengths = lengths_of(offsets)
+    order = (-lengths).argsort(kind="stable")
     for run in runs(lengths[order], budget, multiple):
         yield Batch.of(offsets, order[run])
 

@@ -7,32 +7,48 @@ import numpy as np
 from arcspan.kernels.arrays import Floats, Ints
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import NEVER, in_whole_vectors
-from arcspan.kernels.simd import LANES, exp, higher, highest, leading_below, read, spread, total, write
+from arcspan.kernels.simd import (
+    LANES,
+    exp,
+    higher,
+    highest,
+    leading_below,
+    read,
+    spread,
+    total,
+    write,
+)
 
 
 @compiled
-def _softmax(logits: Floats, best: Ints, out: Floats) -> None:
+def _softmax(logits: Floats, best: Ints, tops: Floats) -> None:
     width = logits.shape[1]
     for row in range(len(logits)):
-        tops, sums = read(logits, row, 0), spread(0)
+        largest, sums = read(logits, row, 0), spread(0)
         for column in range(LANES, width, LANES):
-            tops = higher(tops, read(logits, row, column))
-        top, column = highest(tops), 0
+            largest = higher(largest, read(logits, row, column))
+        top, column = highest(largest), 0
         while leading_below(read(logits, row, column), top) == LANES:
             column += LANES
         best[row] = column + leading_below(read(logits, row, column), top)
         for column in range(0, width, LANES):
             weights = exp(higher(read(logits, row, column) - top, -30))
-            write(out, row, column, weights)
+            write(logits, row, column, weights)
             sums = sums + weights
-        share = np.float32(1) / total(sums)
-        for column in range(0, width, LANES):
-            write(out, row, column, read(out, row, column) * share)
+        tops[row] = np.float32(1) / total(sums)
+
+
+def likeliest(logits: Floats) -> tuple[Ints, Floats]:
+    """Each row's best column and its probability, given the logits of `Dense.padded`.
+
+    The logits become each column's probability over that of the best, and at least `exp(-30)`.
+    """
+    best, tops = np.empty(len(logits), np.int64), np.empty(len(logits), np.float32)
+    _softmax(logits, best, tops)
+    return best, tops
 
 
 def argmax_and_softmax(logits: Floats) -> tuple[Ints, Floats]:
-    """No probability is less than `exp(-30)` times the highest."""
-    whole = in_whole_vectors(logits, NEVER)
-    best, probabilities = np.empty(len(whole), np.int64), np.empty(whole.shape, np.float32)
-    _softmax(whole, best, probabilities)
-    return best, probabilities[:, : logits.shape[1]]
+    ratios = in_whole_vectors(logits.copy(), NEVER)
+    best, tops = likeliest(ratios)
+    return best, ratios[:, : logits.shape[1]] * tops[:, None]

@@ -2,7 +2,7 @@
 
 A layer's input product is done for all words at once. Each step then multiplies the states of only
 the sentences that are still running, so there is no padding. The first layer's input product
-depends on the spelling alone and is done once for each distinct one, which generalises the
+depends on the spelling alone and is done once for each distinct one in a batch, which generalises the
 precomputation of Chen and Manning (2014).
 """
 
@@ -59,28 +59,50 @@ def _sweep(
         affine(states, units, from_state, gates, running)
         for row in range(running):
             word = offsets[row + 1] - 1 - step if backward else offsets[row] + step
-            entry, following = entries[word], entries[min(max(word + 1 - 2 * backward, 0), len(out) - 1)]
+            entry, following = (
+                entries[word],
+                entries[min(max(word + 1 - 2 * backward, 0), len(out) - 1)],
+            )
             for unit in range(0, size, LANES):
-                place = table, entry, following, _GATES * (backward * size + unit), gates, row, _GATES * unit
+                place = (
+                    table,
+                    entry,
+                    following,
+                    _GATES * (backward * size + unit),
+                    gates,
+                    row,
+                    _GATES * unit,
+                )
                 admit, admit_under = _gate(place, _ADMIT)
                 forget, forget_under = _gate(place, _FORGET)
                 update, update_under = _gate(place, _UPDATE)
                 under = admit_under * update_under
                 kept = (forget + forget_under) * read(cells, row, unit) * under
-                cell = (kept + (admit + admit_under) * update * forget_under) * _HALF / (forget_under * under)
+                cell = (
+                    (kept + (admit + admit_under) * update * forget_under)
+                    * _HALF
+                    / (forget_under * under)
+                )
                 write(cells, row, unit, cell)
                 emit, emit_under = _gate(place, _EMIT)
                 squashed, squashed_under = tanh_fraction(cell)
                 state = (emit + emit_under) * squashed * _HALF / (emit_under * squashed_under)
                 write(states, row, unit, state * np.float32(levels))
-                write(out, word, backward * size + unit, read(out, word, backward * size + unit) + state)
+                write(
+                    out,
+                    word,
+                    backward * size + unit,
+                    read(out, word, backward * size + unit) + state,
+                )
 
 
 @compiled(forceinline=True)
 def _gate(place, gate):
     table, entry, following, column, gates, row, own = place
     prefetch(table, following, column + gate * LANES)
-    return tanh_fraction(read(table, entry, column + gate * LANES) + read(gates, row, own + gate * LANES))
+    return tanh_fraction(
+        read(table, entry, column + gate * LANES) + read(gates, row, own + gate * LANES)
+    )
 
 
 def _padded(values: Array, axis: int, blocks: int) -> Array:
@@ -134,11 +156,14 @@ class RecurrentEncoder:
 
     def __call__(self, sequences: Sequences) -> Iterator[tuple[Batch, Callable[[], Floats]]]:
         """Yield batches, each with a function that computes its states `[words, 2 * size]`."""
-        table = self._layers[0].from_below(self._embed(sequences.spellings))
+        vectors = self._embed(sequences.spellings)
         for batch in by_length(sequences.offsets, self._batch_words, ROWS):  # whole tiles
-            yield batch, partial(self._encode, table, sequences.ids[batch.rows], batch.offsets)
+            yield batch, partial(self._encode, vectors, sequences.ids[batch.rows], batch.offsets)
 
-    def _encode(self, table: Floats, entries: Ints, offsets: Ints) -> Floats:
+    def _encode(self, vectors: Floats, entries: Ints, offsets: Ints) -> Floats:
+        if len(entries) < len(vectors) or len(offsets) > 2:
+            used, entries = np.unique(entries, return_inverse=True)
+            vectors = vectors[used]
         size, rows = round_up(self._size, LANES), len(offsets) - 1
         levels, dtype = self._layers[0].from_state[0].precision
         buffers = (
@@ -149,8 +174,8 @@ class RecurrentEncoder:
         )
         out = np.zeros((len(entries), 2 * size), np.float32)
         for depth, layer in enumerate(self._layers):
-            if depth:
-                table, entries = layer.from_below(out), np.arange(len(out))
+            table = layer.from_below(out if depth else vectors)
+            entries = np.arange(len(out)) if depth else entries
             for backward, from_state in enumerate(layer.from_state):
                 _sweep(table, entries, offsets, backward, from_state.panels, levels, buffers, out)
         if size > self._size:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from operator import getitem
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from arcspan.algorithms.joining import best_choices
 from arcspan.document import ROOT, Brackets, Sentence
-from arcspan.kernels.arrays import Array, Ints, Sequences, offsets_of, runs
+from arcspan.kernels.arrays import Array, Ints, Sequences, lengths_of, offsets_of, runs
 from arcspan.parsing.candidates import Constituents, Dependencies
 
 MAX_WORDS = 200  # a longer sentence is parsed in pieces
@@ -20,8 +20,11 @@ GROUP_WORDS = 16384  # words annotated at once, which bounds the table of their 
 PieceArcs = tuple[float, Ints, Array]  # a score, heads counted from 0 (the root's is -1), relations
 
 
-def groups(sentences: Sequence[Sentence]) -> Iterator[slice]:
-    return runs(np.fromiter(map(len, sentences), np.int64), GROUP_WORDS)
+def groups(sentences: Sequence[Sentence]) -> Iterable[slice]:
+    lengths = [len(sentence.columns.form) for sentence in sentences]
+    if 0 < sum(lengths) <= GROUP_WORDS:
+        return [slice(0, len(lengths))]
+    return runs(np.array(lengths, np.int64), GROUP_WORDS)
 
 
 def cut_points(length: int, longest: int, merit: Callable[[int], Any]) -> list[int]:
@@ -45,6 +48,8 @@ def in_pieces(sentences: Sequence[Sentence]) -> tuple[Sequences, Ints]:
     """The sentences as sequences that are short enough, and the offsets of the whole sentences."""
     whole = Sequences.of([sentence.columns.form for sentence in sentences])
     offsets = whole.offsets
+    if len(whole.ids) <= MAX_WORDS:
+        return whole, offsets
     for index in np.flatnonzero(np.diff(offsets) > MAX_WORDS).tolist():
         sentences[index].pieced = True
         starts = whole.offsets[index] + np.array(piece_starts(sentences[index].columns.form))
@@ -57,11 +62,11 @@ def join_pieces(heads: Ints, relations: Array, offsets: Ints) -> Ints:
 
     `heads` counts all the words from 0, and is negative at a root. Both arrays are changed.
     """
-    origins = np.repeat(offsets[:-1], np.diff(offsets))
-    roots = np.flatnonzero(heads < 0)
-    firsts = roots[np.searchsorted(roots, origins[roots])]
-    later = roots != firsts
-    heads[roots[later]], relations[roots[later]] = firsts[later], "dep"
+    origins, (roots,) = offsets[:-1].repeat(lengths_of(offsets)), (heads < 0).nonzero()
+    if len(roots) >= len(offsets):
+        firsts = roots[np.searchsorted(roots, origins[roots])]
+        later = roots != firsts
+        heads[roots[later]], relations[roots[later]] = firsts[later], "dep"
     return np.maximum(heads - origins + 1, 0)
 
 

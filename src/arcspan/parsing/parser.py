@@ -23,6 +23,7 @@ from arcspan.parsing.tokenizer.atoms import PARAGRAPH, gap_kind
 from arcspan.parsing.tokenizer.model import EndReview, Tokenizer
 from arcspan.store.folder import ModelFolder
 from arcspan.store.model import LoadOptions, Model
+from arcspan.system.collector import collector_paused
 from arcspan.system.paths import FilePath
 from arcspan.system.threads import default_threads
 
@@ -185,7 +186,7 @@ class Parser(Model):
         The model decides whether a single line break ends a sentence, unless `line_breaks` is
         "space" or "sentence".
         """
-        return next(self.pipe([text], keep, best, line_breaks=line_breaks))
+        return next(self._stream([text], self._request(keep, best, line_breaks)))
 
     def pipe(
         self,
@@ -199,10 +200,13 @@ class Parser(Model):
         if isinstance(texts, str | bytes | Document) or not isinstance(texts, Iterable):
             raise UsageError("pipe takes several inputs; call the parser itself on a single one")
         refuse_table(texts)
+        return self._stream(texts, self._request(keep, best, line_breaks))
+
+    def _request(self, keep: str | Iterable[str], best: int, line_breaks: str) -> Request:
         request = Request.of(keep, best, line_breaks)
         if request.best > 1 and not self._ranks:
             raise UsageError("this model gives only one parse of a sentence")
-        return self._stream(texts, request)
+        return request
 
     def split(
         self,
@@ -249,6 +253,7 @@ class Parser(Model):
                 pool, size = [], 0
         yield from self._parse(pool, comment_writer, request)
 
+    @collector_paused()
     def _parse(
         self,
         pool: list[tuple[Document, list[Constraints]]],

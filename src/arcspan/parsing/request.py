@@ -11,14 +11,15 @@ from arcspan.document.columns import KEEPABLE_COLUMNS
 from arcspan.document.errors import excerpt
 
 LineBreaks = Literal["auto", "space", "sentence"]  # what a single one means in raw text
+_MODES = get_args(LineBreaks)
 KEEPABLE = (*KEEPABLE_COLUMNS, "constituency")
 MAX_BEST = 100
 MAX_RANKED_WORDS = 100_000  # in all the parses of one sentence
 
 
 def check_line_breaks(mode: str) -> LineBreaks:
-    if mode not in get_args(LineBreaks):
-        modes = ", ".join(get_args(LineBreaks))
+    if mode not in _MODES:
+        modes = ", ".join(_MODES)
         raise UsageError(f"line breaks cannot be read as {mode!r}; choose from {modes}")
     return cast("LineBreaks", mode)
 
@@ -40,6 +41,8 @@ class Request(NamedTuple):
         cls, keep: str | Iterable[str] = (), best: int = 1, line_breaks: str = "auto"
     ) -> Request:
         """Check a user's arguments. A string holds names, in any case, between commas."""
+        if type(best) is int and best == 1 and type(keep) is tuple and not keep:
+            return cls(line_breaks=check_line_breaks(line_breaks))
         if isinstance(best, bool) or not isinstance(best, Integral) or not 1 <= best <= MAX_BEST:
             raise UsageError(f"best must be a whole number from 1 to {MAX_BEST}, not {best!r}")
         items = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]

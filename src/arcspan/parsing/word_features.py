@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Sequence
-from functools import lru_cache
-from itertools import repeat
 
 import numpy as np
 import regex
@@ -35,27 +33,24 @@ _ELEMENTS = (
 )
 _PLACEHOLDER = regex.compile(rf"\n<(?!(?i:{_ELEMENTS})>)([A-Za-z][\w\- ]*+)(?<! )>(?=\n)")
 _MARKUP = regex.compile(rf"\n{MARKUP}(?=\n)")
+_KEY, _ROW = range(2)
+_MIXER = 0x2545F4914F6CDD1D  # odd, so that multiplying by it loses no bit
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-@lru_cache(maxsize=8192)
-def _shape(code: int) -> int:
-    """The class of a character, as a character."""
-    char = chr(code)
-    if char.isdigit():
-        return ord("0")
-    return ord(
-        "A" if char.isupper() else "a" if char.islower() else "x" if char.isalpha() else char
-    )
+class _Shapes(dict[int, str]):
+    """The class of each character, as a character, for `str.translate`."""
+
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        cased = "A" if char.isupper() else "a" if char.islower() else ""
+        shape = "0" if char.isdigit() else cased or ("x" if char.isalpha() else char)
+        if code < 0x10000:  # which bounds the table
+            self[code] = shape
+        return shape
 
 
-_ASCII_SHAPES = np.array([_shape(code) for code in range(128)], np.uint32)
-
-
-def _shapes(codes: Array) -> Array:
-    shapes, others = _ASCII_SHAPES.take(codes, mode="clip"), np.flatnonzero(codes > 127)
-    shapes[others] = list(map(_shape, codes[others].tolist()))
-    return shapes
+_SHAPES = _Shapes()
 
 
 def _lines(spellings: Sequence[str]) -> str:
@@ -110,16 +105,20 @@ def folded(word: str) -> str:
 
 
 @compiled
-def _hash(letters: Array, shapes: Array, first: int, buckets: int, features: Ints) -> None:
-    """Write the hashed columns of `features`, as rows from `first` on.
+def _hash(letters: Array, shapes: Array, buckets: int, words: Ints, features: Ints) -> None:
+    """Write each spelling's rows of the embeddings. With no `words`, its key is in place of its row.
 
     `letters` and `shapes` are the code points of the spellings and of their shapes, one a line.
     """
     start = position = 0
     for row in range(len(features)):
-        end = start
+        end, key = start, 1
         while letters[end] != 10:
-            end += 1
+            key = (key ^ letters[end]) * _MIXER
+            key, end = key ^ key >> 32, end + 1
+        slot = key & len(words) // 2 - 1
+        while len(words) and words[slot, _ROW] != UNKNOWN and words[slot, _KEY] != key:
+            slot += 1
         length, last = end - start, letters[end - 1]
         syllabic = length > 0 and (0x2E80 <= last < 0xD800 or 0x20000 <= last < 0x40000)
         for column in range(1, FEATURES):
@@ -140,8 +139,25 @@ def _hash(letters: Array, shapes: Array, first: int, buckets: int, features: Int
                         value = (value * 1000003 + shapes[position]) % 2147483647
                     position += 1
                 position += 1
-            features[row, column] = first + value * 48271 % 2147483647 % buckets
+            features[row, column] = 1 + value * 48271 % 2147483647 % buckets
+        features[row, 0] = words[slot, _ROW] if len(words) else key
         start = end + 1
+
+
+def _word_table(lines: str, first_row: int) -> Ints:
+    """A hash table of some words' 63-bit keys and rows, with linear probing.
+
+    A dictionary would be slower to build and to search, and several times larger. Keys name slots
+    in the first half, so a search ends before the table does. Of equal words, the first is found.
+    """
+    features, codes = np.empty((lines.count("\n"), FEATURES), np.int64), code_points(lines)
+    _hash(codes, codes, 1, np.empty((0, 2), np.int64), features)
+    keys, half = features[:, 0], 2 << len(features).bit_length()
+    order = np.argsort(keys & half - 1, kind="stable")
+    ranks, table = np.arange(len(keys)), np.zeros((2 * half, 2), np.int64)
+    slots = np.maximum.accumulate((keys[order] & half - 1) - ranks) + ranks
+    table[slots, _KEY], table[slots, _ROW] = keys[order], first_row + order
+    return table
 
 
 class Featuriser:
@@ -155,9 +171,8 @@ class Featuriser:
         self.words = list(words)
         self.buckets = buckets
         self.size = 1 + buckets + len(words)
-        keys = plain_lines("\n".join(words)).split("\n")[: len(words)]
         # Of words with the same plain form, the first and most frequent one counts.
-        self._rows = dict(zip(reversed(keys), range(self.size - 1, buckets, -1), strict=True))
+        self._table = _word_table(plain_lines("\n".join([*words, ""])), 1 + buckets)
 
     @classmethod
     def count(cls, spellings: Sequence[str], counts: Array, words: int, buckets: int) -> Featuriser:
@@ -171,24 +186,24 @@ class Featuriser:
         """With the other's new words after this one's."""
         return type(self)(list(dict.fromkeys(self.words + other.words)), self.buckets)
 
-    def _read(self, spellings: Sequence[str]) -> str:
-        text = _read(spellings, self._rows)
-        return text if text.isascii() else _replace(text, _EMOJI, _EMOTICON, self._rows)
+    def _features(self, folded: str, shapes: str, count: int) -> Ints:
+        features = np.empty((count, FEATURES), np.int64)
+        _hash(code_points(folded), code_points(shapes), self.buckets, self._table, features)
+        return features
 
-    def _look_up(self, folded: str, count: int) -> Ints:
-        return np.fromiter(
-            map(self._rows.get, folded.split("\n"), repeat(UNKNOWN)), np.int64, count
-        )
+    def __contains__(self, word: object) -> bool:
+        """Whether the vocabulary has a word, as it is spelt."""
+        return bool(self._features(f"{word}\n", "\n", 1)[0, 0] != UNKNOWN)
+
+    def _encode(self, spellings: Sequence[str]) -> Ints:
+        lines = _read(spellings, self)
+        lines = lines if lines.isascii() else _replace(lines, _EMOJI, _EMOTICON, self)
+        return self._features(_fold(lines), lines.translate(_SHAPES), len(spellings))
 
     def rows(self, spellings: Sequence[str]) -> Ints:
         """The row of each spelling's entry in the vocabulary."""
-        return self._look_up(_fold(self._read(spellings)), len(spellings))
+        return self._encode(spellings)[:, 0]
 
     def __call__(self, spellings: Sequence[str]) -> Ints:
         """The rows `[spellings, FEATURES]` whose embeddings are summed."""
-        lines = self._read(spellings)
-        folded = _fold(lines)
-        features = np.empty((len(spellings), FEATURES), np.int64)
-        features[:, 0] = self._look_up(folded, len(spellings))
-        _hash(code_points(folded), _shapes(code_points(lines)), 1, self.buckets, features)
-        return features
+        return self._encode(spellings)

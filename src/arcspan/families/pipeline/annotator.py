@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from arcspan.document import Sentence
-from arcspan.families.pipeline.confidence import Calibration, log_odds
+from arcspan.families.pipeline.confidence import Calibration
 from arcspan.families.pipeline.heads import heads_for
 from arcspan.families.pipeline.heads.base import EncodedBatch, Group, Parts
 from arcspan.families.pipeline.heads.sentence_ends import SentenceEndHead
@@ -74,8 +74,9 @@ class Annotator:
     def _batches(self, sequences: Sequences) -> tuple[list[LazyBatch], Ints]:
         """The encoder's batches, and each word's position when they are concatenated."""
         batches = list(self.encoder(sequences))
-        order = np.empty(len(sequences.ids), np.int64)
-        order[np.concatenate([batch.rows for batch, _ in batches])] = np.arange(len(order))
+        order, rows = np.arange(len(sequences.ids)), [batch.rows for batch, _ in batches]
+        if len(sequences.offsets) > 2:
+            order[np.concatenate(rows)] = order.copy()
         return batches, order
 
     def _decode(
@@ -83,7 +84,7 @@ class Annotator:
     ) -> _Decoded:
         pieces, offsets = in_pieces(sentences)
         batches, order = self._batches(pieces)
-        group = Group(sentences, constraints, pieces, offsets, order, {}, {})
+        group = Group(sentences, constraints, pieces, offsets, order, {})
         tags = self.tagger.constraints(group)
         joint = self._joint and partial(self._joint, given=SearchConstraints.of(group, tags))
 
@@ -115,7 +116,7 @@ class Annotator:
     def review(self) -> EndReview | None:
         """The second opinion on sentence ends, if dev data has shown how much to trust it."""
         if weights := self._ends.confidence_weights:
-            return lambda uncertain: log_odds(self.end_features(uncertain), weights) > 0
+            return lambda uncertain: (self.end_features(uncertain) * weights).sum(axis=1) > 0
         return None
 
     def end_features(self, uncertain: UncertainEnds) -> Array:

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from arcspan.kernels.arrays import Array, Floats, Ints
+from arcspan.kernels.compiled import compiled
 
 
 class Decoding(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
@@ -33,32 +34,56 @@ class Calibration(NamedTuple):
     decoding: Decoding | None = None  # without it, each head is decoded alone
 
 
-def _logit(probabilities: Array) -> Array:
-    probabilities = np.clip(probabilities.astype(np.float64), 1e-4, 1 - 1e-5)
-    return np.log(probabilities / (1 - probabilities))
+@compiled
+def _logit(probability: float) -> float:
+    probability = min(max(probability, 1e-4), 1 - 1e-5)
+    return float(np.log(probability / (1 - probability)))
 
 
-def confidence_features(place: Floats, label: Floats, sequences: Ints, related: Array) -> Array:
-    """One row for each arc or phrase, from the probabilities of its place and of its label.
+@compiled
+def _write_features(place: Floats, label: Floats, offsets: Ints, related: Ints, out: Array) -> None:
+    for sequence in range(len(offsets) - 1):
+        first, end, total = offsets[sequence], offsets[sequence + 1], 0.0
+        for row in range(first, end):
+            both = np.float64(place[row]) * label[row]
+            out[row, 0], total = _logit(both), total + both
+        around, size = _logit(total / (end - first)), np.log(np.float64(end - first))
+        for row in range(first, end):
+            out[row, 1] = min(out[row, 0], 3)
+            out[row, 2], out[row, 3] = (
+                _logit(np.float64(place[row])),
+                _logit(np.float64(label[row])),
+            )
+            out[row, 4] = out[related[row] if first <= related[row] < end else row, 0]
+            out[row, 5], out[row, 6], out[row, 7] = around, size, 1
 
-    `related` gives the row of a related choice, such as the arc of a word's head. The first
-    column is the log odds of place and label together.
+
+def confidence_features(place: Floats, label: Floats, offsets: Ints, related: Ints) -> Array:
+    """One row for each arc or phrase of some sequences, from the probabilities of its two choices.
+
+    The columns are the log odds of place and label together; those capped at 3; those of the place,
+    of the label, of a related row and of the sequence's mean; the log of its size; and 1. `related`
+    names a row such as the arc of a word's head. Outside the sequence, it means the row itself.
     """
-    both = place.astype(np.float64) * label
-    sizes = np.maximum(np.bincount(sequences), 1)
-    around = _logit(np.bincount(sequences, both) / sizes)[sequences]
-    odds = _logit(both)
-    columns = [odds, np.minimum(odds, 3), _logit(place), _logit(label), odds[related], around]
-    return np.stack([*columns, np.log(sizes)[sequences], np.ones(len(both))], axis=1)
+    rows = np.empty((len(place), 8))
+    _write_features(place, label, offsets, related, rows)
+    return rows
 
 
-def log_odds(rows: Array, weights: list[float]) -> Array:
-    """Without fitted weights, the first feature is taken as it is."""
-    return np.einsum("ij,j->i", rows, np.array(weights)) if weights else rows[:, 0]
+@compiled
+def _write_confidences(rows: Array, weights: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        odds = 0.0
+        for column in range(len(weights)):
+            odds += rows[row, column] * weights[column]
+        out[row] = np.rint(1e4 / (1 + np.exp(-odds))) / 1e4
 
 
 def confidences(rows: Array, weights: list[float]) -> list[float]:
-    return np.round(1 / (1 + np.exp(-log_odds(rows, weights))), 4).tolist()
+    """To four places. Without fitted weights, the first feature is taken as the log odds."""
+    found = np.empty(len(rows))
+    _write_confidences(rows, np.array(weights or [1], np.float64), found)
+    return found.tolist()
 
 
 def fit(rows: Array, right: Array) -> list[float]:

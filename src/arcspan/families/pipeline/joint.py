@@ -8,7 +8,9 @@ Other heads take no part in this.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +29,8 @@ from arcspan.families.pipeline.heads.base import (
 from arcspan.families.pipeline.heads.spans import Phrases, SpanHead, Spans
 from arcspan.families.pipeline.heads.tags import COMBINED, TagConstraints, Tagger
 from arcspan.kernels.arrays import Array, Ints
-from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.kernels.matmul import Rows
+from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.rules import Rules, spaced, universal
 
@@ -50,7 +52,7 @@ class SearchConstraints(NamedTuple):
     @classmethod
     def of(cls, group: Group, tags: TagConstraints) -> SearchConstraints:
         firsts, constraints, arcs = group.pieces.offsets[:-1], group.constraints, {}
-        owners = np.searchsorted(group.offsets, firsts, "right") - 1
+        owners = group.offsets[1:].searchsorted(firsts, "right")
         starts = firsts - group.offsets[owners]
         if bound := {index for index, each in enumerate(constraints) if each.has_arcs}:
             places = enumerate(zip(owners.tolist(), starts.tolist(), strict=True))
@@ -133,36 +135,53 @@ class _BatchAnalysis:
         self._heads, self._relations = self._first.heads.copy(), self._first.labels.copy()
         self._relations[self._heads == 0] = self._roots
         self._roles = joint.roles[self._relations]
-        self._options = np.full(states.length, FREE)
-        self._labelling = joint.arcs.labelling(self._vectors, joint.table, self._options.copy())
-        self._tagging, self._tag_rules = self._tags_to_search()
+        self._options: Ints | None = None  # until a sentence is searched
+        self._tag_rules = self._rules_naming_tags()
 
-    def _tags_to_search(self) -> tuple[Tagging, Ints]:
-        """The words' tags as the search takes them, and the rules that name the best ones."""
-        joint, given, rows = self._joint, self._given, self._batch.rows
-        (ids, logits, _), (values, unknown) = self._tagged, given.tags
-        own, fixed = np.zeros((3, len(rows)), np.int64), np.zeros((3, len(rows)), bool)
+    def _best_tags(self) -> Ints:
+        """`[3, words]`: the best value in each of the `COMBINED` columns."""
+        best = np.zeros((3, len(self._heads)), np.int64)
         for column, name in enumerate(COMBINED):
-            own[column] = ids.get(name, 0)
-            if name in values:
-                fixed[column] = values[name][rows] >= 0
-        rules = joint.tag_rules[own[0], own[2]]
+            best[column] = self._tagged.ids.get(name, 0)
+        return best
+
+    def _rules_naming_tags(self) -> Ints:
+        """For each word, the rules that name its best tag and can apply to it."""
+        joint, rows, unknown = self._joint, self._batch.rows, self._given.tags.unknown
+        upos, _, feats = self._best_tags()
+        rules: Ints = joint.tag_rules[upos, feats]
         for word, row in enumerate(rows.tolist() if unknown else ()):
             if row in unknown:
-                upos, feats = unknown[row]
-                feats = joint.feats[own[2, word]] if feats is None else feats
-                (rules[word],) = joint.rules.of_tags([(upos or joint.upos[own[0, word]], feats)])
+                own_upos, own_feats = unknown[row]
+                own_feats = joint.feats[feats[word]] if own_feats is None else own_feats
+                (rules[word],) = joint.rules.of_tags(
+                    [(own_upos or joint.upos[upos[word]], own_feats)]
+                )
+        return rules & self._given.applicable[rows]
+
+    @cached_property
+    def _choices(self) -> tuple[Labelling, Tagging]:
+        """The words' relations and tags, as the search takes them."""
+        joint, given, rows = self._joint, self._given, self._batch.rows
+        logits, (values, unknown) = self._tagged.logits, given.tags
+        own, fixed = self._best_tags(), np.zeros((3, len(rows)), bool)
+        for column, name in enumerate(COMBINED):
+            if name in values:
+                fixed[column] = values[name][rows] >= 0
+        for word, row in enumerate(rows.tolist() if unknown else ()):
+            if row in unknown:
                 own[:, word], fixed[:, word] = -1, True  # so that no option fits the word
-        none, applying = np.zeros((len(rows), 1), np.float32), given.applicable[rows]
+        none = np.zeros((len(rows), 1), np.float32)
         scores = logits.get("upos", none), logits.get("xpos", none), logits.get("feats", none)
         options = joint.options, joint.option_rules, joint.decoding.tag_weight
-        return Tagging(*options, scores, own, fixed, applying), rules & applying
+        labelling = joint.arcs.labelling(self._vectors, joint.table, np.full(len(rows), FREE))
+        return labelling, Tagging(*options, scores, own, fixed, given.applicable[rows])
 
     def to_search(self) -> list[int]:
         """The sentences that break a rule or have given arcs."""
         offsets, members, tags = self._batch.offsets, self._batch.members, self._tag_rules
         broken = exposed(self._heads, self._relations, tags, offsets, self._joint.table) & tags
-        found = set((offsets.searchsorted(broken.nonzero()[0], "right") - 1).tolist())
+        found = {bisect_right(self._offsets, word) - 1 for word in broken.nonzero()[0].tolist()}
         if self._given.arcs:
             found |= {x for x, piece in enumerate(members.tolist()) if piece in self._given.arcs}
         return sorted(found)
@@ -171,7 +190,9 @@ class _BatchAnalysis:
         """Find a sentence's best analysis, in favour of some brackets with their gains."""
         joint, (first, end) = self._joint, self._offsets[sentence : sentence + 2]
         words, vectors = slice(first, end), self._vectors.of(first, end)
-        labelling, word_roles = self._labelling, joint.roles
+        (labelling, tagging), word_roles = self._choices, joint.roles
+        if self._options is None:
+            self._options = np.full(len(self._heads), FREE)
         if constraints := self._given.arcs.get(self._batch.members.item(sentence)):
             scores = joint.arcs.constrained(vectors, *constraints)
             own, start = constraints
@@ -186,7 +207,7 @@ class _BatchAnalysis:
             favoured,
             joint.decoding.crossing_margin,
             labelling,
-            self._tagging,
+            tagging,
             (first, self._roots.item(sentence)),
             (self._first.heads, self._first.labels, self._tag_rules),
             not (constraints or brackets),
@@ -215,16 +236,20 @@ class _BatchAnalysis:
             spans = Spans(
                 np.vstack([others.places, again.places]), np.r_[others.gains, again.gains]
             )
-        return decoder.phrases(edges, spans, self._batch)
+        return decoder.phrases(edges, spans, offsets, self._batch.members)
 
     def retag(self) -> None:
         """Apply the tags that the search has chosen."""
+        if self._options is None:
+            return
         joint, (words,) = self._joint, (self._options != FREE).nonzero()
         if len(words):
             joint.tagger.change(self._tagged, words, joint.options[:, self._options[words]])
 
     def arcs(self) -> Arcs:
         """The final arcs. A label is arbitrary at a root, or if the model lacks the relation."""
+        if self._options is None:
+            return self._first
         decoder, heads, relations = self._joint.arcs, self._heads, self._relations
         old_heads, labels, head_probabilities, label_probabilities = self._first
         known = relations < len(decoder.labels)

@@ -22,11 +22,11 @@ from arcspan.families.pipeline.agreement import favour_subtrees, subtrees
 from arcspan.families.pipeline.confidence import confidence_features, confidences
 from arcspan.families.pipeline.heads.arcs import ArcHead, Arcs, ArcVectors
 from arcspan.families.pipeline.heads.base import Group, Head, find_head
-from arcspan.families.pipeline.heads.spans import SpanHead
+from arcspan.families.pipeline.heads.spans import SpanHead, Spans
 from arcspan.families.pipeline.joint import JointDecoder
 from arcspan.kernels.arrays import Array, Floats, Ints, objects
-from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.kernels.matmul import Rows
+from arcspan.kernels.softmax import argmax_and_softmax
 from arcspan.parsing.candidates import Candidates, Constituents, Dependencies
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.long_sentences import join_constituents
@@ -189,7 +189,7 @@ def _dependency_trees(
     relations[guessed] = "dep"
     relations[heads == 0] = "root"
     label_probabilities[(heads == 0) | objects(constraints.columns.deprel).astype(bool)] = 1
-    pieces, trees_found = np.repeat(np.arange(len(options)), np.diff(cuts)), []
+    pieces, trees_found = np.array(cuts), []
     for rank, (score, _) in enumerate(choices):
         above = np.where(heads[rank], heads[rank] - 1, words)
         rows = confidence_features(
@@ -228,22 +228,22 @@ def _constituency_trees(
     pieces = []
     for start, end in pairwise(cuts):
         edges = decoder.edges(Rows.of(states[start:end]))
-        gains = decoder.gains(*edges)
+        gains = decoder.gains(edges)
         if parse:
             heads, decoding = parse.heads[start:end], parse.joint.decoding
             roles = parse.joint.roles[np.where(heads, parse.labels[start:end], -1)]
             below = subtrees(heads, roles, np.array([0, end - start]))
             favour_subtrees(gains, below, decoding.subtree_bonus, decoding.argument_penalty, -1e9)
         trees, whole = kbest_spans.best_bracketings(gains, count), kbest_spans.log_total(gains)
-        rows = [(rank, *span) for rank, (_, spans) in enumerate(trees) for span in spans]
-        ranks, starts, ends = np.array(rows, np.int64).reshape(-1, 3).T
-        phrases = decoder.label(*edges, ranks, starts, ends, gains[starts, ends], 0)
-        labels = objects(decoder.categories)[phrases.categories].tolist()
-        firsts, lasts = phrases.starts.tolist(), phrases.ends.tolist()
-        values = confidences(phrases.confidence_features(), decoder.confidence_weights)
-        offsets = np.searchsorted(phrases.sequences, np.arange(len(trees) + 1)).tolist()
+        rows = [(rank, *span, 0) for rank, (_, spans) in enumerate(trees) for span in spans]
+        places, ranks = np.array(rows, np.int64).reshape(-1, 4), np.arange(len(trees))
+        chosen = Spans(places, gains[places[:, 1], places[:, 2]])
+        phrases = decoder.phrases(edges, chosen, np.zeros_like(ranks), ranks)
+        _, firsts, lasts, categories = phrases.nodes.T.tolist()
+        labels, offsets = decoder.categories[categories].tolist(), phrases.offsets(len(trees))
+        values = confidences(phrases.confidence_features(offsets), decoder.confidence_weights)
         ranked = []
-        for (total, _), (a, b) in zip(trees, pairwise(offsets), strict=True):
+        for (total, _), (a, b) in zip(trees, pairwise(offsets.tolist()), strict=True):
             nodes = [ROOT, *labels[a:b]], [0, *firsts[a:b]], [end - start, *lasts[a:b]]
             tree = Brackets(*nodes, first.tags[start:end], [1.0, *values[a:b]])
             ranked.append(Constituents(min(total - whole, 0.0), tree))

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import msgspec
-import numpy as np
 
 from arcspan.families.transition.inventory import Tag
-from arcspan.kernels.arrays import Array, Ints, Sequences, objects
+from arcspan.kernels.arrays import Ints, Sequences, objects
 from arcspan.parsing.lemmas.inflections import Inflections
-from arcspan.parsing.lemmas.lexicon import Lexicon, cached_lemmas, lexicon_key, tag_name
+from arcspan.parsing.lemmas.lexicon import Lexicon, lexicon_key, tag_name
 from arcspan.parsing.lemmas.rules import LemmaRule
+from arcspan.parsing.memo import Memo
 from arcspan.parsing.plain import plain_word
 from arcspan.store.folder import LEMMAS, ModelFolder
 
@@ -106,17 +106,16 @@ class Lemmatiser:
         self._inflections = Inflections.read(folder)
         self._lexicon = Lexicon({}, self._inflections)
         self._tags, self._tag_names = tags, [tag_name(*tag) for tag in tags]
-        self._lemmas = cached_lemmas(self._lemma)
+        self._lemmas = Memo(self._lemma)
 
-    def __call__(self, words: Sequences, tags: Ints) -> Array:
-        """Each word's lemma. It is found once for each distinct pair of a form and a tag."""
-        pairs, pair_ids = np.unique(words.ids * len(self._tags) + tags, return_inverse=True)
-        forms, tags = np.divmod(pairs, len(self._tags))
-        spellings = objects(words.spellings)[forms]
-        return self._lemmas(zip(spellings, tags.tolist(), strict=True))[pair_ids]
+    def __call__(self, words: Sequences, tags: Ints) -> list[str]:
+        """Each word's lemma."""
+        forms = objects(words.spellings)[words.ids].tolist()
+        return list(map(self._lemmas.__getitem__, zip(forms, tags.tolist(), strict=True)))
 
-    def _lemma(self, form: str, tag: int) -> str:
-        form, (upos, xpos) = plain_word(form), self._tags[tag]
+    def _lemma(self, word: tuple[str, int]) -> str:
+        form, tag = plain_word(word[0]), word[1]
+        upos, xpos = self._tags[tag]
         name, key = self._tag_names[tag], lexicon_key(form)
         listed = self._inflections.listed(key, name)
         if listed and key == form and upos != "PROPN":

@@ -147,9 +147,9 @@ class TransitionParser(Parser):
     ) -> dict[str, list[Any]]:
         """Tags, features and lemmas. `heads` are numbered as the words are."""
         arrays = {} if self._gold_tags else {"upos": self._upos[tags], "xpos": self._xpos[tags]}
-        if self._lemmatiser.is_trained:
-            arrays["lemma"] = self._lemmatiser(pieces, tags)
         columns = {name: column.tolist() for name, column in arrays.items()}
+        if self._lemmatiser.is_trained:
+            columns["lemma"] = self._lemmatiser(pieces, tags)
         if self._rules:
             names = relations.tolist()
             columns["feats"] = self._rules.features(heads, names)

@@ -7,12 +7,10 @@ A network is good at letter case and at regular endings, but poor at remembering
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Iterable
+from functools import cache
 
 from arcspan.document import Sentence
-from arcspan.kernels.arrays import Array, objects
 from arcspan.parsing.lemmas.inflections import Inflections
 from arcspan.parsing.lemmas.rules import CASES, LemmaRule
 from arcspan.parsing.plain import plain_word
@@ -20,7 +18,6 @@ from arcspan.parsing.plain import plain_word
 Entries = dict[str, dict[str, str]]  # by "UPOS XPOS" and form, the lemma; "" if that is the form
 _PRODUCTIVE = 3  # forms that a rule must fit with one tag, to be tried on others
 _AGREEMENT = 0.95  # the share of a form's uses that one lemma needs, to be listed
-_CACHED_LEMMAS, _CACHED_LENGTH = 65536, 40  # the cache's size, and its longest form
 
 
 def lexicon_key(form: str) -> str:
@@ -29,14 +26,6 @@ def lexicon_key(form: str) -> str:
 
 def tag_name(upos: str | None, xpos: str | None) -> str:
     return f"{upos or '_'} {xpos or '_'}"
-
-
-def cached_lemmas(find: Callable[..., str]) -> Callable[[Iterable[tuple[Any, ...]]], Array]:
-    """`find` for many words, with a bounded cache. Each is a tuple that starts with its form."""
-    cached = lru_cache(_CACHED_LEMMAS)(find)
-    return lambda words: objects(
-        (cached if len(word[0]) <= _CACHED_LENGTH else find)(*word) for word in words
-    )
 
 
 def count_lemmas(sentences: Iterable[Sentence]) -> dict[tuple[str, str], Counter[str]]:

@@ -9,6 +9,7 @@ spaces. Invisible marks stay with a neighbour. No rule here belongs to one langu
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from unicodedata import normalize
 import numpy as np
 import regex
 
-from arcspan.kernels.arrays import Array, Ints, number, offsets_of
+from arcspan.kernels.arrays import Array, Ints, lengths_of, number, offsets_of
+from arcspan.parsing.memo import Memo
 from arcspan.parsing.plain import EMOJI, INVISIBLE, MARKUP, plain_word
 
 _SPACE = r"\s\x1c-\x1f"  # what str.isspace accepts
@@ -127,6 +129,29 @@ def _split(text: str) -> list[str]:
     return [text[start:end] for start, end in pairwise([0, *cuts])]
 
 
+_pack = struct.Struct("8q").pack
+
+
+def _describe(atom: str) -> tuple[str, str, bytes]:
+    """An atom's form and spelling; and its sizes with and without white space, then its traits."""
+    form = spelling = atom.rstrip()
+    gap, is_word, alone = atom[len(form) :], True, False
+    kind, indent = (
+        (SPACE, 1) if gap == " " else (gap_kind(gap), _indent(gap)) if gap else (GLUED, 0)
+    )
+    if not form.isalnum():
+        plain = plain_word(form)
+        is_word, alone = plain.isalnum(), bool(_STANDS_ALONE.fullmatch(plain))
+        if _MARKUP.fullmatch(plain):  # the network sees only whether it opens or closes
+            spelling = "</>" if plain[1] == "/" else "<>"
+    closes = bool(gap) and form in _CLOSERS
+    traits = _pack(len(atom), len(form), kind, indent, is_word, alone, closes, alone or bool(gap))
+    return form, spelling + " " if gap else spelling, traits
+
+
+_DESCRIPTIONS = Memo(_describe)
+
+
 class Atoms(NamedTuple):
     """The atoms of several texts, in flat arrays that `offsets` divides among the texts."""
 
@@ -140,45 +165,24 @@ class Atoms(NamedTuple):
     indents: Ints  # of the next line, where one starts after the atom
     words: Array  # whether the atom is made of letters and digits, with or without accents
     alone: Array  # whether the atom is a whole token, whatever the model says
+    closers: Array  # whether it is one of `_CLOSERS`, before white space
+    final: Array  # whether it is `alone` or before white space
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Atoms:
         split = [_split(text) for text in texts]
-        counts = np.fromiter(map(len, split), np.int64)
-        offsets = offsets_of(counts)
-        lasts = offsets[1:][counts > 0] - 1
-        flat = list(chain.from_iterable(split))
-        sizes = np.fromiter(map(len, flat), np.int64, len(flat))
-        for last in lasts.tolist():
-            flat[last] += "\u2029"
-        distinct, ids = number(flat)
-        forms = [atom.rstrip() for atom in distinct]
-        after = [atom[len(form) :] for atom, form in zip(distinct, forms, strict=True)]
-        kinds = {gap: gap_kind(gap) for gap in set(after)}
-        gaps = np.fromiter(map(kinds.__getitem__, after), np.int8)
-        indents = {gap: _indent(gap) for gap in kinds}
-        spellings = [form + " " if gap else form for form, gap in zip(forms, after, strict=True)]
-        words, alone = np.fromiter(map(str.isalnum, forms), bool), np.zeros(len(forms), bool)
-        for index in np.flatnonzero(~words).tolist():
-            form = plain_word(forms[index])
-            words[index], alone[index] = form.isalnum(), bool(_STANDS_ALONE.fullmatch(form))
-            if _MARKUP.fullmatch(form):  # the network sees only whether it opens or closes
-                spellings[index] = ("</>" if form[1] == "/" else "<>") + " " * bool(after[index])
-        totals = offsets_of(sizes)
-        text_sizes = np.fromiter(map(len, texts), np.int64)
-        starts = totals[:-1] + np.repeat(text_sizes - totals[offsets[1:]], counts)
-        return cls(
-            forms,
-            spellings,
-            ids,
-            offsets,
-            starts,
-            starts + np.fromiter(map(len, forms), np.int64)[ids],
-            gaps[ids],
-            np.fromiter(map(indents.__getitem__, after), np.int64)[ids],
-            words[ids],
-            alone[ids],
-        )
+        for atoms in filter(None, split):
+            atoms[-1] += "\u2029"
+        distinct, ids = number(list(chain.from_iterable(split)))
+        described = zip(*map(_DESCRIPTIONS.__getitem__, distinct), strict=True)
+        forms, spellings, packed = map(list, described if distinct else [()] * 3)
+        traits = np.frombuffer(b"".join(packed), np.int64).reshape(-1, 8).T.take(ids, axis=1)
+        sizes, lengths, gaps, indents = traits[:4]
+        offsets, totals = offsets_of([len(atoms) for atoms in split]), offsets_of(sizes)
+        shifts = np.array([len(text) + 1 for text in texts], np.int64) - totals[offsets[1:]]
+        starts = totals[:-1] + shifts.repeat(lengths_of(offsets))
+        flags = traits[4:].astype(bool)
+        return cls(forms, spellings, ids, offsets, starts, starts + lengths, gaps, indents, *flags)
 
     def where(self, test: Callable[[str], object]) -> Array:
         """Whether the form of each atom passes a test."""
@@ -199,7 +203,6 @@ class Atoms(NamedTuple):
 
     def forced_cuts(self) -> Array:
         """Whether a token must end after each atom."""
-        cuts = (self.gaps != GLUED) | self.alone
-        words, closers = self.words, self.where(_CLOSERS.__contains__)
-        cuts[:-1] |= self.alone[1:] | (words[:-1] & (closers & (self.gaps != GLUED))[1:])
+        cuts = self.final.copy()
+        cuts[:-1] |= self.alone[1:] | (self.words[:-1] & self.closers[1:])
         return cuts

@@ -116,9 +116,10 @@ class NetworkInput(NamedTuple):
     @classmethod
     def of(cls, atoms: Atoms, laid_out: Atoms, weighed: Array) -> NetworkInput:
         """`laid_out` is the same atoms before `mend_hyphenation`. `weighed` marks the breaks."""
-        rows = np.arange(len(weighed)) + np.cumsum(weighed) - weighed
-        if not weighed.any():
+        rows = np.arange(len(weighed))
+        if not len(weighed.nonzero()[0]):
             return cls(atoms.spellings, atoms.ids, rows)
+        rows += np.cumsum(weighed) - weighed
         places, features = layout_features(laid_out)
         distinct, ids = number(list(map(_spelling, features[weighed[places]].tolist())))
         ids = np.insert(atoms.ids, places[weighed[places]] + 1, len(atoms.spellings) + ids)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
@@ -11,7 +12,17 @@ import msgspec
 import numpy as np
 
 from arcspan.document import Columns, Multiword, Sentence
-from arcspan.kernels.arrays import Array, Floats, Ints, Sequences, objects, offsets_of, ranges, runs
+from arcspan.kernels.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Sequences,
+    lengths_of,
+    objects,
+    offsets_of,
+    ranges,
+    runs,
+)
 from arcspan.parsing.bilstm import RecurrentEncoder
 from arcspan.parsing.plain import APOSTROPHES
 from arcspan.parsing.request import LineBreaks
@@ -28,10 +39,10 @@ WINDOW = 256  # a longer paragraph is scored in windows, with context on both si
 CONTEXT = 24
 _GROUP = 32768  # atoms scored at once, which bounds the table of their spellings
 _BATCH = 2048  # atoms; paragraphs are long, and the matrix products need enough rows
-UNCERTAIN = (-2.5, 2.5)  # a sentence end with a logit between these goes to an `EndReview`
+UNCERTAIN = 2.5  # a sentence end whose logit is nearer to 0 than this goes to an `EndReview`
 _REVIEW_CONTEXT = 16  # words on each side, at most
 _APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
-_MISC = objects([None, "SpaceAfter=No"])
+_MISC = objects(["SpaceAfter=No", None, None, None])  # by the kind of gap after a token
 
 Scorer = Callable[[Sequences], Floats]
 
@@ -92,16 +103,18 @@ class _Tokens(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[str], atoms: Atoms, cuts: Array) -> _Tokens:
         """`cuts` says whether a token ends after each atom."""
-        lasts = np.flatnonzero(cuts)
-        firsts = np.concatenate([[0], lasts + 1])[:-1]
-        owners = np.repeat(np.arange(len(texts)), np.diff(atoms.offsets))[lasts]
-        starts, ends = atoms.starts[firsts], atoms.ends[lasts]
+        (lasts,) = cuts.nonzero()
+        holders, ends = atoms.offsets[1:].searchsorted(lasts, "right"), atoms.ends[lasts]
         forms = objects(atoms.forms)[atoms.ids[lasts]]
-        joined = np.flatnonzero(firsts != lasts)
-        spans = zip(*(x[joined].tolist() for x in (owners, starts, ends)), strict=True)
-        forms[joined] = objects(texts[owner][start:end] for owner, start, end in spans)
-        miscs = _MISC[(atoms.gaps[lasts] == GLUED).view(np.int8)]
-        return cls(forms, miscs, lasts, owners, starts, ends, joined)
+        firsts, joined = lasts, lasts[:0]
+        if len(lasts) < len(cuts):
+            firsts = np.concatenate([[0], lasts[:-1] + 1])
+            (joined,) = (firsts != lasts).nonzero()
+            columns = holders[joined], atoms.starts[firsts[joined]], ends[joined]
+            spans = zip(*(column.tolist() for column in columns), strict=True)
+            forms[joined] = objects(texts[text][start:end] for text, start, end in spans)
+        miscs = _MISC[atoms.gaps[lasts]]
+        return cls(forms, miscs, lasts, holders, atoms.starts[firsts], ends, joined)
 
 
 class _Words:
@@ -109,13 +122,14 @@ class _Words:
 
     def __init__(self, tokens: _Tokens, expanded: dict[int, list[str]]) -> None:
         self._tokens, self._expanded = tokens, expanded
-        sizes = np.ones(len(tokens.forms), np.int64)
-        sizes[list(expanded)] = [len(words) for words in expanded.values()]
-        self.starts = offsets_of(sizes)  # the first word of each token
-        self.forms: list[str] = np.repeat(tokens.forms, sizes).tolist()
-        self._miscs: list[str | None] = np.repeat(tokens.miscs, sizes).tolist()
-        self._offsets: list[int] = np.repeat(tokens.starts, sizes).tolist()
-        self._expanded_starts = self.starts[list(expanded)].tolist()
+        columns = [tokens.forms, tokens.miscs, tokens.starts]
+        self.starts = np.arange(len(tokens.forms) + 1)  # the first word of each token
+        if expanded:
+            sizes = lengths_of(self.starts)
+            sizes[list(expanded)] = [len(words) for words in expanded.values()]
+            self.starts, columns = offsets_of(sizes), [column.repeat(sizes) for column in columns]
+        self.forms, self._miscs, self._offsets = (column.tolist() for column in columns)
+        self._expanded_starts = list(map(self.starts.item, expanded))
         for start, words in zip(self._expanded_starts, expanded.values(), strict=True):
             end = start + len(words)
             self.forms[start:end], self._miscs[start:end] = words, [None] * len(words)
@@ -123,10 +137,10 @@ class _Words:
     def sentences(self, closing: Ints, texts: int) -> list[list[Sentence]]:
         """The sentences of each text, which end with the tokens `closing`."""
         tokens, expanded = self._tokens, self._expanded
-        starts = self.starts[np.concatenate([[0], closing + 1])].tolist()
+        starts = [0, *self.starts[1:][closing].tolist()]
         multiwords: dict[int, list[Multiword]] = {}
-        holders = np.searchsorted(closing, list(expanded)).tolist()
-        for token, start, holder in zip(expanded, self._expanded_starts, holders, strict=True):
+        for token, start in zip(expanded, self._expanded_starts, strict=True):
+            holder = bisect_right(starts, start) - 1
             start -= starts[holder]
             end = start + len(expanded[token])
             multiword = Multiword(start, end, tokens.forms[token], tokens.miscs[token])
@@ -170,7 +184,7 @@ def windows(breaks: Array, size: int) -> tuple[Ints, Ints, Ints, Ints]:
 def _inside_words(atoms: Atoms, marks: frozenset[str]) -> Ints:
     """The places of those marks that stand between two words, without a space."""
     words, glued = atoms.words, atoms.gaps == GLUED
-    places = np.flatnonzero(words[:-2] & glued[:-2] & glued[1:-1] & words[2:]) + 1
+    places = (words[:-2] & glued[:-2] & glued[1:-1] & words[2:]).nonzero()[0] + 1
     return places[[atoms.form(place) in marks for place in places.tolist()]]
 
 
@@ -187,7 +201,7 @@ def _exported_scorer(featuriser: Featuriser, weights: Weights) -> Scorer:
     def score(sequences: Sequences) -> Floats:
         scores = np.empty((len(sequences.ids), 3), np.float32)
         for batch, states in encoder(sequences):
-            scores[batch.rows] = output(states())
+            scores[batch.rows] = output.padded(states())[:, :3]
         return scores
 
     return score
@@ -220,6 +234,9 @@ class Tokenizer:
 
     def _score(self, items: NetworkInput, breaks: Array) -> Floats:
         """The network's three logits for each atom."""
+        if len(items.ids) == len(breaks) <= WINDOW:  # every paragraph is one window
+            offsets = np.array([0, *(breaks.nonzero()[0] + 1).tolist()])
+            return self._scorer(Sequences(items.spellings, items.ids, offsets))
         scores = np.empty((len(items.ids), 3), np.float32)
         starts, ends, wide_starts, wide_ends = windows(items.spread(breaks, False), WINDOW)
         lengths, spellings = wide_ends - wide_starts, objects(items.spellings)
@@ -238,6 +255,8 @@ class Tokenizer:
         An abbreviation keeps its full stop, and no sentence ends there. A unit is cut from its
         number, and a contraction into its words.
         """
+        if self._listed.isdisjoint(atoms.forms):
+            return
         listed = np.flatnonzero(atoms.where(self._listed.__contains__)).tolist()
         for place, form in zip(listed, map(atoms.form, listed), strict=True):
             if form in self._stems and atoms.gaps[place] == GLUED and atoms.form(place + 1) == ".":
@@ -253,13 +272,16 @@ class Tokenizer:
         Returns each atom's logits, the atoms inside words that are hyphenated across lines, and
         whether a line break that the network weighed follows each atom.
         """
-        read, joints = mend_hyphenation(atoms, lambda word: word in self._known, ~breaks)
-        weighed = (read.gaps == LINE) & ~breaks & (weigh and self._weighs_lines)
+        read, weighed = atoms, (atoms.gaps == LINE) & ~breaks
+        (joints,) = weighed.nonzero()
+        if len(joints):
+            read, joints = mend_hyphenation(atoms, lambda word: word in self._known, ~breaks)
+            weighed &= (read.gaps == LINE) & (weigh and self._weighs_lines)
         scores = self._score(
             NetworkInput.of(self._hints(_with_apostrophes(read)), atoms, weighed), breaks
         )
         self._follow_lists(atoms, scores)
-        if not self._data.elides:
+        if not (self._data.elides or _APOSTROPHES.isdisjoint(atoms.forms)):
             marks = _inside_words(atoms, _APOSTROPHES)
             scores[marks[scores[marks - 1, TOKEN_END] <= 0], TOKEN_END] = -np.inf
         return scores, joints, weighed
@@ -268,12 +290,13 @@ class Tokenizer:
         self, tokens: _Tokens, atoms: Atoms, scores: Floats, joints: Ints
     ) -> dict[int, list[str]]:
         """The words of each multiword token, by the token's number."""
-        several = scores[tokens.lasts, MULTIWORD_END] > 0
-        missed = tokens.joined[~several[tokens.joined]]
-        several[missed] = list(map(self._expansions.is_certain, tokens.forms[missed]))
-        # CoNLL-U allows no white space in a multiword token, and a hyphenated word holds some.
-        several[np.searchsorted(tokens.lasts, joints)] = False
-        chosen = np.flatnonzero(several & ~atoms.alone[tokens.lasts]).tolist()
+        several = scores[:, MULTIWORD_END][tokens.lasts] > 0
+        if len(tokens.joined):
+            missed = tokens.joined[~several[tokens.joined]]
+            several[missed] = list(map(self._expansions.is_certain, tokens.forms[missed]))
+            # CoNLL-U allows no white space in a multiword token, and a hyphenated word holds some.
+            several[tokens.lasts.searchsorted(joints)] = False
+        chosen = [x for x in several.nonzero()[0].tolist() if not atoms.alone[tokens.lasts[x]]]
         return {x: words for x in chosen if len(words := self._expansions(tokens.forms[x])) > 1}
 
     def __call__(
@@ -285,24 +308,30 @@ class Tokenizer:
     ) -> list[list[Sentence]]:
         """The sentences of each text; where `by_line` says so, its lines are its sentences."""
         atoms = Atoms.of(texts)
-        lines = np.repeat(np.array(by_line or [False] * len(texts), bool), np.diff(atoms.offsets))
-        breaks = atoms.gaps >= np.where(lines | (line_breaks == "sentence"), LINE, PARAGRAPH)
+        breaks = fixed = atoms.gaps >= (LINE if line_breaks == "sentence" else PARAGRAPH)
+        if by_line and any(by_line):
+            lines = np.repeat(by_line, lengths_of(atoms.offsets))
+            breaks, fixed = breaks | lines & (atoms.gaps >= LINE), breaks | lines
         scores, joints, weighed = self._read(atoms, breaks, weigh=line_breaks == "auto")
 
         cuts = (scores[:, TOKEN_END] > 0) | atoms.forced_cuts()
-        cuts[joints + 1] = True  # so that a clitic after a hyphenated word is a token of its own
-        cuts[joints] = False
+        if len(joints):
+            cuts[joints + 1] = (
+                True  # so that a clitic after a hyphenated word is a token of its own
+            )
+            cuts[joints] = False
         tokens = _Tokens.of(texts, atoms, cuts)
         words = _Words(tokens, self._expand(tokens, atoms, scores, joints))
 
         lasts = tokens.lasts
-        logits, free = scores[lasts, SENTENCE_END], ~(breaks | lines)[lasts]
-        closes = np.where(free, logits > 0, breaks[lasts])
-        free &= ~weighed[lasts]  # the review sees only words, so it cannot judge a line break
-        uncertain = np.flatnonzero(free & (logits > UNCERTAIN[0]) & (logits < UNCERTAIN[1]))
+        logits = scores[:, SENTENCE_END]
+        logits[fixed] = -np.inf
+        closes = ((logits > 0) | breaks)[lasts]
+        # The review sees only words, so it cannot judge a line break.
+        (uncertain,) = ((abs(logits) < UNCERTAIN) & ~weighed)[lasts].nonzero()
         if review and len(uncertain):
             predicted = words.starts[np.concatenate([[True], closes])]
             around = _passages(words.forms, predicted, words.starts[uncertain + 1])
             where = tokens.texts[uncertain], tokens.ends[uncertain]
-            closes[uncertain] = review(UncertainEnds(*around, logits[uncertain], *where))
-        return words.sentences(np.flatnonzero(closes), len(texts))
+            closes[uncertain] = review(UncertainEnds(*around, logits[lasts[uncertain]], *where))
+        return words.sentences(closes.nonzero()[0], len(texts))

@@ -85,6 +85,8 @@ class HintFeaturiser(Featuriser):
         return super().count([part for each in parts for part in each], counts, words, buckets)
 
     def __call__(self, spellings: Sequence[str]) -> Ints:
+        if SEPARATOR not in "".join(spellings):
+            return super().__call__(spellings)
         parts = {
             row: each.split(SEPARATOR) for row, each in enumerate(spellings) if SEPARATOR in each
         }

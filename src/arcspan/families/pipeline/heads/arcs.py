@@ -26,10 +26,11 @@ from arcspan.families.pipeline.heads.base import (
     TrainingBatch,
     leaky,
 )
-from arcspan.kernels.arrays import Array, Floats, Ints, objects
+from arcspan.kernels.arrays import Array, Floats, Ints, objects, owners
 from arcspan.kernels.compiled import compiled
-from arcspan.kernels.softmax import argmax_and_softmax
-from arcspan.kernels.matmul import Rows, relu
+from arcspan.kernels.matmul import Dense, Rows, in_whole_vectors, relu
+from arcspan.kernels.simd import LANES, read, spread, total
+from arcspan.kernels.softmax import argmax_and_softmax, likeliest
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.long_sentences import join_pieces
 from arcspan.parsing.rules import arc_labels
@@ -44,58 +45,63 @@ if TYPE_CHECKING:
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
-@compiled(fastmath=True)
-def _arc_scores(dependents: Floats, governors: Floats, roots: Floats, distances: Floats) -> Floats:
-    """One sentence's `scores[dependent, head]`, with the root at index 0."""
-    length, reach = len(dependents), len(distances) // 2
-    scores = np.empty((length + 1, length + 1), np.float32)
+@compiled(fastmath={"contract"})
+def _arc_scores(vectors: ArcVectors, distances: Floats, first: int, scores: Floats) -> None:
+    """Write `scores[dependent, head]` of the sentence that starts at word `first`."""
+    dependents, governors, roots, _, _ = vectors
+    length, reach = len(scores) - 1, len(distances) // 2
     for word in range(length):
         scores[0, word] = scores[0, word + 1] = _ZERO
-        scores[word + 1, 0] = roots[word, 0]
-        dependent = dependents[word]
+        scores[word + 1, 0] = roots[first + word, 0]
         for head in range(length):
-            governor = governors[head]
-            total = distances[min(max(head - word, -reach), reach) + reach]
-            for unit in range(len(dependent)):
-                total += dependent[unit] * governor[unit]
-            scores[word + 1, head + 1] = total
+            sums = spread(0)
+            for unit in range(0, dependents.shape[1], LANES):
+                sums = sums + read(dependents, first + word, unit) * read(
+                    governors, first + head, unit
+                )
+            distance = min(max(head - word, -reach), reach)
+            scores[word + 1, head + 1] = total(sums) + distances[distance + reach]
         scores[word + 1, word + 1] = np.float32(-1e9)
-    return scores
 
 
-@compiled(fastmath=True)
+@compiled
 def head_probabilities(scores: Floats, heads: Array, found: Floats) -> None:
     """Fill in the softmax of each word's head in one sentence."""
     for word in range(len(heads)):
-        total = _ZERO
+        mass = _ZERO
         for head in range(len(scores)):
             margin = scores[word + 1, head] - scores[word + 1, heads[word]]
             if margin > -12:
-                total += np.exp(min(margin, np.float32(30)))
-        found[word] = _ONE / total
+                mass += np.exp(min(margin, np.float32(30)))
+        found[word] = _ONE / mass
 
 
-@compiled(fastmath=True)
+@compiled
 def _choose_heads(
-    dependents: Floats,
-    governors: Floats,
-    roots: Floats,
+    vectors: ArcVectors,
     distances: Floats,
     offsets: Ints,
     crossing_margin: float,
     heads: Array,
     probabilities: Floats,
+    pairs: Floats,
 ) -> None:
-    """Fill in each word's head in its sentence's best tree, and the softmax of that head."""
+    """Fill in each word's head in its sentence's best tree, the softmax of that head, and the
+    input of the label layer as `ArcHead.label_scores` makes it.
+    """
+    _, _, _, below, above = vectors
     for sentence in range(len(offsets) - 1):
         first, end = offsets[sentence], offsets[sentence + 1]
-        scores = _arc_scores(
-            dependents[first:end], governors[first:end], roots[first:end], distances
-        )
+        scores = np.empty((end - first + 1, end - first + 1), np.float32)
+        _arc_scores(vectors, distances, first, scores)
         tree = tree_by_margin(scores, crossing_margin)
         head_probabilities(scores, tree, probabilities[first:end])
-        for word in range(end - first):
-            heads[first + word] = tree[word]
+        for word in range(first, end):
+            heads[word] = tree[word - first]
+            head = first + max(heads[word] - 1, 0)
+            for unit in range(below.shape[1]):
+                pairs[word, unit] = max(below[word, unit] + above[head, unit], _ZERO)
+                pairs[word, below.shape[1] + unit] = below[word, unit] * above[head, unit]
 
 
 class Arcs(NamedTuple):
@@ -178,9 +184,13 @@ class ArcHead(Head[Arcs]):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         weights = parts.weights
+        self._relations = objects(self.labels)
         self._distances = weights["heads.arcs.distances"]
         self._dependent = weights.dense("heads.arcs.dependent")
-        self._governor = weights.dense("heads.arcs.governor")
+        matrix, scales = weights.matrix("heads.arcs.governor.weight")
+        factor = np.float32(len(matrix) ** -0.5)  # of the arcs' scores; it passes through `leaky`
+        bias = weights["heads.arcs.governor.bias"]
+        self._governor = Dense.of(matrix, scales * factor, bias * factor)
         self._bilinear = weights.dense("heads.arcs.bilinear")
         self._root = weights.dense("heads.arcs.root")
         self._below = weights.dense("heads.arcs.label_dependent")
@@ -194,17 +204,16 @@ class ArcHead(Head[Arcs]):
     def fill(self, group: Group, results: Sequence[Arcs]) -> Array:
         """The arcs that join a sentence's pieces get probability 0."""
         arcs, pieces, offsets = Arcs.join(group, results), group.pieces.offsets, group.offsets
-        piece = np.repeat(np.arange(len(pieces) - 1), np.diff(pieces))
         is_root = arcs.heads == 0
-        above = np.where(is_root, -1, pieces[piece] + arcs.heads - 1)
-        labels = objects(self.labels)[arcs.labels]
-        labels[is_root] = "root"
+        above = pieces[owners(pieces)] + arcs.heads - 1
+        labels = self._relations[arcs.labels]
+        above[is_root], labels[is_root] = -1, "root"
         heads = join_pieces(above, labels, offsets)
         group.columns["head"], group.columns["deprel"] = heads.tolist(), labels.tolist()
 
-        arcs.head_probabilities[is_root & (heads > 0)] = 0
-        above = np.where(heads > 0, above, np.arange(len(above)))
-        rows = confidence_features(arcs.head_probabilities, arcs.label_probabilities, piece, above)
+        if len(pieces) > len(offsets):
+            arcs.head_probabilities[is_root & (heads > 0)] = 0
+        rows = confidence_features(arcs.head_probabilities, arcs.label_probabilities, pieces, above)
         values = confidences(rows, self.confidence_weights)
         for sentence, (start, end) in zip(group.sentences, pairwise(offsets.tolist()), strict=True):
             sentence.confidences = values[start:end]
@@ -212,14 +221,15 @@ class ArcHead(Head[Arcs]):
 
     def vectors(self, states: Rows) -> ArcVectors:
         dependents = Rows.of(leaky(self._dependent(states)))
-        governors = leaky(self._governor(states))
-        governors *= np.float32(governors.shape[1] ** -0.5)
-        sides = self._bilinear(dependents), governors, self._root(dependents)
-        return ArcVectors(*sides, self._below(states), self._above(states))
+        sides = map(in_whole_vectors, (self._bilinear(dependents), leaky(self._governor(states))))
+        roots = self._root.padded(dependents)
+        return ArcVectors(*sides, roots, self._below(states), self._above(states))  # type: ignore[call-arg]
 
     def scores(self, vectors: ArcVectors) -> Floats:
         """One sentence's `scores[dependent, head]`, with the root at index 0."""
-        return _arc_scores(*vectors[:3], self._distances)
+        scores = np.empty((len(vectors.roots) + 1,) * 2, np.float32)
+        _arc_scores(vectors, self._distances, 0, scores)
+        return scores
 
     def constrained(self, vectors: ArcVectors, constraints: Constraints, start: int) -> Floats:
         """The arc scores of the piece that begins at word `start`, under the user's constraints."""
@@ -259,11 +269,10 @@ class ArcHead(Head[Arcs]):
     def choose(self, vectors: ArcVectors, offsets: Ints, crossing_margin: float = 0.0) -> Arcs:
         words = len(vectors.roots)
         heads, probabilities = np.empty(words, np.int32), np.empty(words, np.float32)
-        _choose_heads(*vectors[:3], self._distances, offsets, crossing_margin, heads, probabilities)
-        origins = np.repeat(offsets[:-1], np.diff(offsets))
-        above = vectors.above[origins + np.maximum(heads - 1, 0)]
-        labels, label_probabilities = argmax_and_softmax(self.label_scores(vectors.below, above))
-        chosen_probabilities = np.where(
-            heads == 0, _ONE, label_probabilities[np.arange(words), labels]
+        pairs = np.empty((words, 2 * vectors.below.shape[1]), np.float32)
+        _choose_heads(
+            vectors, self._distances, offsets, crossing_margin, heads, probabilities, pairs
         )
-        return Arcs(heads, labels, probabilities, chosen_probabilities)
+        labels, label_probabilities = likeliest(self._output.padded(pairs))
+        label_probabilities[heads == 0] = 1
+        return Arcs(heads, labels, probabilities, label_probabilities)

@@ -102,11 +102,10 @@ class Group(NamedTuple):
     offsets: Ints  # of the sentences among the group's words
     order: Ints  # each word's position when the batches are concatenated
     columns: dict[str, list[Any]]  # heads add a value for each word; the sentences get them last
-    tag_ids: dict[str, Ints]  # the tags in `columns`, as indices into their heads' labels
 
     def in_order(self, results: Sequence[Array]) -> Array:
         """Join the batches' arrays, which have a row for each word, in the order of the text."""
-        return np.concatenate(results)[self.order]
+        return results[0] if len(self.pieces.offsets) == 2 else np.concatenate(results)[self.order]
 
     def given(self, column: str) -> list[Any]:
         """Each word's value that the user keeps, or None. A plain parse gives an empty list."""

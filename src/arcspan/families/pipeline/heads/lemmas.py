@@ -12,8 +12,9 @@ from arcspan.document import Sentence
 from arcspan.families.pipeline.heads.base import Group, Layers, Parts, TrainingBatch
 from arcspan.families.pipeline.heads.tags import TagHead
 from arcspan.kernels.arrays import Array, Ints, objects
-from arcspan.parsing.lemmas.lexicon import Lexicon, cached_lemmas
+from arcspan.parsing.lemmas.lexicon import Lexicon
 from arcspan.parsing.lemmas.rules import LemmaRule, lemma_rules
+from arcspan.parsing.memo import Memo
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -40,28 +41,15 @@ class LemmaHead(TagHead):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         self._lexicon = Lexicon(parts.lexicon, parts.inflections)
-        self._lemmas = cached_lemmas(self._lemma)
-        self._counts = {name: len(labels) for name, labels in parts.labels.items()}
+        self._lemmas = Memo(self._lemma)
 
-    def _lemma(self, form: str, rule: int, upos: str | None, xpos: str | None) -> str:
+    def _lemma(self, word: tuple[str, int, str | None, str | None]) -> str:
+        form, rule, upos, xpos = word
         return self._lexicon.lemma(form, self.labels[rule], upos, xpos)
 
     def fill(self, group: Group, results: Sequence[Ints]) -> None:
-        """Words with the same spelling, rule and tags are looked up once.
-
-        A tag that the user keeps may have no id, so with constraints every word is looked up.
-        """
         pieces, columns = group.pieces, group.columns
-        ids = group.tag_ids | {"lemma": group.in_order(results)}
-        names = [name for name in ("lemma", "upos", "xpos") if name in ids]
-        keys = np.arange(len(pieces.ids))
-        if not group.constraints:
-            sizes = len(pieces.spellings), *(self._counts[name] for name in names)
-            keys = np.ravel_multi_index((pieces.ids, *(ids[name] for name in names)), sizes)
-        _, words, places = np.unique(keys, return_index=True, return_inverse=True)
-        forms, rules = objects(pieces.spellings)[pieces.ids[words]], ids["lemma"][words].tolist()
-        tags = (
-            map(columns[name].__getitem__, words.tolist()) if name in columns else repeat(None)
-            for name in ("upos", "xpos")
-        )
-        columns["lemma"] = self._lemmas(zip(forms, rules, *tags, strict=False))[places].tolist()
+        forms, rules = objects(pieces.spellings)[pieces.ids].tolist(), group.in_order(results)
+        tags = (columns.get(name) or repeat(None) for name in ("upos", "xpos"))
+        words = zip(forms, rules.tolist(), *tags, strict=False)
+        columns["lemma"] = list(map(self._lemmas.__getitem__, words))

@@ -24,10 +24,11 @@ from arcspan.families.pipeline.heads.base import (
     Parts,
     TrainingBatch,
 )
-from arcspan.kernels.arrays import Array, Batch, Floats, Ints, objects, offsets_of, ranges
+from arcspan.kernels.arrays import Array, Floats, Ints, objects, offsets_of, ranges
 from arcspan.kernels.compiled import compiled
-from arcspan.kernels.softmax import argmax_and_softmax
-from arcspan.kernels.matmul import Rows, relu
+from arcspan.kernels.matmul import Rows, in_whole_vectors
+from arcspan.kernels.simd import LANES, Lanes, higher, read, spread, total, write
+from arcspan.kernels.softmax import likeliest
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -38,30 +39,36 @@ if TYPE_CHECKING:
 
 SPAN_THRESHOLD = 0.45  # a span's gain is its log odds minus those of this probability
 _SPAN_BAR = np.float32(np.log(SPAN_THRESHOLD / (1 - SPAN_THRESHOLD)))
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ONE = np.float32(1)
+_SEQUENCE, _START, _END, _CATEGORY = range(4)  # the columns of `Phrases.nodes`
+_Scorer = tuple[Floats, Floats, Floats]  # the vectors of widths, then a weight and a bias
+Edges = tuple[Floats, Floats]  # each word's vectors as the first word of a span, and as the last
 
 
-@compiled(fastmath=True)
-def _span_gains(
-    openers: Floats, closers: Floats, widths: Floats, weight: Floats, bias: Floats
-) -> Floats:
-    """One sentence's `gains[start, end]`; only `start < end` is written."""
-    length = len(openers)
-    gains = np.empty((length + 1, length + 1), np.float32)
-    for start in range(length):
-        opener = openers[start]
-        for last in range(start, length):
-            closer, width = closers[last], widths[min(last - start, len(widths) - 1)]
-            total = bias[0]
-            for unit in range(len(weight)):
-                total += max(opener[unit] + closer[unit] + width[unit], _ZERO) * weight[unit]
-            gains[start, last + 1] = total - _SPAN_BAR
-    return gains
+@compiled(forceinline=True)
+def _hidden(edges: Edges, widths: Floats, first: int, last: int, unit: int) -> Lanes:
+    """Some units of the vector of a span, given its first and last words."""
+    width = read(widths, min(last - first, len(widths) - 1), unit)
+    return higher(read(edges[0], first, unit) + read(edges[1], last, unit) + width, 0)
 
 
-@compiled(fastmath=True)
+@compiled(fastmath={"contract"})
+def _span_gains(edges: Edges, scorer: _Scorer, first: int, gains: Floats) -> None:
+    """Write `gains[start, end]`, for `start < end`, of the sentence that starts at word `first`."""
+    widths, weight, bias = scorer
+    for start in range(len(gains) - 1):
+        for last in range(start, len(gains) - 1):
+            sums = spread(0)
+            for unit in range(0, weight.shape[1], LANES):
+                hidden = _hidden(edges, widths, first + start, first + last, unit)
+                sums = sums + hidden * read(weight, 0, unit)
+            gains[start, last + 1] = total(sums) + bias[0] - _SPAN_BAR
+
+
+@compiled
 def _choose_spans(
-    scorer: tuple[Floats, Floats, Floats, Floats, Floats],
+    edges: Edges,
+    scorer: _Scorer,
     offsets: Ints,
     sentences: Ints,
     trees: Ints,
@@ -71,12 +78,11 @@ def _choose_spans(
     chosen: Floats,
 ) -> int:
     """Fill in each phrase's row of `Spans` and its gain, in preorder; count them."""
-    openers, closers, widths, weight, bias = scorer
     found = 0
     for sentence in sentences:
         first, last = offsets[sentence], offsets[sentence + 1]
-        gains = _span_gains(openers[first:last], closers[first:last], widths, weight, bias)
-        own = trees[first:last]
+        own, gains = trees[first:last], np.empty((last - first + 1, last - first + 1), np.float32)
+        _span_gains(edges, scorer, first, gains)
         favour_subtrees(gains, own, bonus, penalty, 0.0)
         tree = cky(gains)
         for node in range(len(tree)):
@@ -87,6 +93,46 @@ def _choose_spans(
                 chosen[found] = gains[start, end]
                 found += 1
     return found
+
+
+@compiled
+def _span_vectors(edges: Edges, widths: Floats, spans: Ints, offsets: Ints, out: Floats) -> None:
+    for row in range(len(spans)):
+        first, last = (
+            offsets[spans[row, 0]] + spans[row, 1],
+            offsets[spans[row, 0]] + spans[row, 2] - 1,
+        )
+        for unit in range(0, out.shape[1], LANES):
+            write(out, row, unit, _hidden(edges, widths, first, last, unit))
+
+
+@compiled
+def _unchain(
+    spans: Spans,
+    members: Ints,
+    labels: tuple[Ints, Floats, Floats],
+    chains: Ints,
+    holds: Floats,
+    phrases: Phrases,
+) -> int:
+    """Write a phrase for each category in each span's likeliest label; count them.
+
+    A category's probability is that of all the labels that hold it.
+    """
+    (places, gains), (best, tops, ratios), (nodes, probabilities), count = spans, labels, phrases, 0
+    for row in range(len(places)):
+        for depth in range(chains.shape[1]):
+            category, sums = chains[best[row], depth], spread(0)
+            if category < 0:
+                break
+            for label in range(0, holds.shape[1], LANES):
+                sums = sums + read(ratios, row, label) * read(holds, category, label)
+            nodes[count, _SEQUENCE], nodes[count, _CATEGORY] = members[places[row, 0]], category
+            nodes[count, _START], nodes[count, _END] = places[row, 1], places[row, 2]
+            probabilities[count, 0] = _ONE / (_ONE + np.exp(-(gains[row] + _SPAN_BAR)))
+            probabilities[count, 1] = total(sums) * tops[row]
+            count += 1
+    return count
 
 
 class Spans(NamedTuple):
@@ -107,22 +153,17 @@ class Spans(NamedTuple):
 
 
 class Phrases(NamedTuple):
-    """For each phrase: its sequence, span and category, and the probabilities of span and label."""
+    nodes: Ints  # for each phrase: its sequence, start, end and category
+    probabilities: Floats  # of its span, and of its category there
 
-    sequences: Ints
-    starts: Ints
-    ends: Ints
-    categories: Ints
-    span_probabilities: Floats
-    label_probabilities: Floats
+    def offsets(self, sequences: int) -> Ints:
+        """Of each sequence's phrases. The sequences must be sorted."""
+        return self.nodes[:, _SEQUENCE].searchsorted(np.arange(sequences + 1))
 
-    def confidence_features(self) -> Array:
-        """The sequences must be sorted. A phrase's related choice is the phrase before it."""
-        index = np.arange(len(self.sequences))
-        previous = np.where(np.diff(self.sequences, prepend=-1) == 0, index - 1, index)
-        return confidence_features(
-            self.span_probabilities, self.label_probabilities, self.sequences, previous
-        )
+    def confidence_features(self, offsets: Ints) -> Array:
+        """A phrase's related choice is the phrase before it."""
+        span, label = self.probabilities.T.copy()
+        return confidence_features(span, label, offsets, np.arange(-1, len(span) - 1))
 
 
 class _GoldSpans(NamedTuple):
@@ -218,37 +259,43 @@ class SpanHead(Head[Phrases]):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         weights, labels = parts.weights, self.labels
-        self._widths = weights["heads.spans.widths.weight"]
-        self._score = weights["heads.spans.weight"], weights["heads.spans.bias"]
+        widths, weight = weights["heads.spans.widths.weight"], weights["heads.spans.weight"][None]
+        self._widths = in_whole_vectors(widths)
+        self._scorer = self._widths, in_whole_vectors(weight), weights["heads.spans.bias"]
         self._opener = weights.dense("heads.spans.opener")
         self._closer = weights.dense("heads.spans.closer")
         self._output = weights.dense("heads.spans.labels", labels)
-        self.categories = sorted({label for chain in labels for label in chain})
-        self._chains = np.array([self.categories.index(x) for c in labels for x in c])
-        self._chain_offsets = offsets_of([len(chain) for chain in labels])
-        self._holds: Array = np.array(
-            [[label in chain for chain in labels] for label in self.categories], np.float32
-        )
+        self.categories = objects(sorted({label for chain in labels for label in chain}))
+        ids = {category: index for index, category in enumerate(self.categories)}
+        self._chains = np.full((len(labels), max(map(len, labels))), -1)  # each label's categories
+        holds = np.zeros((len(ids), len(labels)), np.float32)
+        for label, chain in enumerate(labels):
+            self._chains[label, : len(chain)] = own = [ids[category] for category in chain]
+            holds[own, label] = 1
+        self._holds = in_whole_vectors(holds)
 
     def decode(self, encoded: EncodedBatch) -> Phrases:
-        edges = self.edges(encoded.states)
-        return self.phrases(edges, self.choose(edges, encoded.batch.offsets), encoded.batch)
+        edges, (members, _, offsets) = self.edges(encoded.states), encoded.batch
+        return self.phrases(edges, self.choose(edges, offsets), offsets, members)
 
     def fill(self, group: Group, results: Sequence[Phrases]) -> Array:
         """All pieces of a sentence go under one ROOT. The leaves are tagged with XPOS or UPOS."""
-        phrases = Phrases._make(map(np.concatenate, zip(*results, strict=True)))
-        order = np.argsort(phrases.sequences, kind="stable")
-        phrases = Phrases._make(field[order] for field in phrases)
-        offsets, origins = group.offsets, group.pieces.offsets[phrases.sequences]
-        owners = np.searchsorted(offsets, origins, "right") - 1
-        shift, rows = origins - offsets[owners], phrases.confidence_features()
-        labels = objects(self.categories)[phrases.categories].tolist()
-        starts, ends = (phrases.starts + shift).tolist(), (phrases.ends + shift).tolist()
+        phrases, pieces, offsets = results[0], group.pieces.offsets, group.offsets
+        if len(pieces) > 2:
+            nodes, probabilities = map(np.concatenate, zip(*results, strict=True))
+            order = nodes[:, _SEQUENCE].argsort(kind="stable")
+            phrases = Phrases(nodes[order], probabilities[order])
+        cuts, nodes = phrases.offsets(len(pieces) - 1), phrases.nodes
+        rows, spans = phrases.confidence_features(cuts), nodes[:, _START : _END + 1]
+        if len(pieces) > len(offsets):
+            shifts = pieces - offsets[offsets.searchsorted(pieces, "right") - 1]
+            spans = spans + shifts[nodes[:, _SEQUENCE], None]
+            cuts = cuts[pieces.searchsorted(offsets)]
+        labels, (starts, ends) = self.categories[nodes[:, _CATEGORY]].tolist(), spans.T.tolist()
         values = confidences(rows, self.confidence_weights)
         tags = group.columns.get("xpos") or group.columns.get("upos") or ["X"] * len(group.order)
-        cuts = pairwise(np.searchsorted(owners, np.arange(len(offsets))).tolist())
-        words = pairwise(offsets.tolist())
-        for sentence, (a, b), (first, end) in zip(group.sentences, cuts, words, strict=True):
+        places = pairwise(cuts.tolist()), pairwise(offsets.tolist())
+        for sentence, (a, b), (first, end) in zip(group.sentences, *places, strict=True):
             sentence.brackets = Brackets(
                 [ROOT, *labels[a:b]],
                 [0, *starts[a:b]],
@@ -258,17 +305,18 @@ class SpanHead(Head[Phrases]):
             )
         return rows
 
-    def edges(self, states: Rows) -> tuple[Floats, Floats]:
-        """Each word's vectors as the first word of a span, and as the last."""
-        return self._opener(states), self._closer(states)
+    def edges(self, states: Rows) -> Edges:
+        return in_whole_vectors(self._opener(states)), in_whole_vectors(self._closer(states))
 
-    def gains(self, openers: Floats, closers: Floats) -> Floats:
+    def gains(self, edges: Edges) -> Floats:
         """What each span `[start, end]` of one sentence adds to a tree's score."""
-        return _span_gains(openers, closers, self._widths, *self._score)
+        gains = np.empty((len(edges[0]) + 1,) * 2, np.float32)
+        _span_gains(edges, self._scorer, 0, gains)
+        return gains
 
     def choose(
         self,
-        edges: tuple[Floats, Floats],
+        edges: Edges,
         offsets: Ints,
         trees: Ints | None = None,
         bonus: float = 0.0,
@@ -280,41 +328,17 @@ class SpanHead(Head[Phrases]):
         chosen = np.arange(len(offsets) - 1) if sentences is None else np.array(sentences, np.int64)
         trees = np.zeros((words, 5), np.int64) if trees is None else trees
         places, gains = np.empty((2 * words, 4), np.int64), np.empty(2 * words, np.float32)
-        scorer = *edges, self._widths, *self._score
-        found = _choose_spans(scorer, offsets, chosen, trees, bonus, penalty, places, gains)
+        found = _choose_spans(
+            edges, self._scorer, offsets, chosen, trees, bonus, penalty, places, gains
+        )
         return Spans(places[:found], gains[:found])
 
-    def phrases(self, edges: tuple[Floats, Floats], spans: Spans, batch: Batch) -> Phrases:
-        sentences, starts, ends, _ = spans.places.T
-        members, origins = batch.members[sentences], batch.offsets[sentences]
-        return self.label(*edges, members, starts, ends, spans.gains, origins)
-
-    def label(
-        self,
-        openers: Floats,
-        closers: Floats,
-        sequences: Ints,
-        starts: Ints,
-        ends: Ints,
-        gains: Floats,
-        origins: Ints | int,
-    ) -> Phrases:
-        """The phrases over chosen spans; `origins` is the row of each one's word 0."""
-        hidden = openers[origins + starts] + closers[origins + ends - 1]
-        hidden += self._widths[np.minimum(ends - starts, len(self._widths)) - 1]
-        chains, chain_probabilities = argmax_and_softmax(self._output(relu(hidden)))
-        depths = np.diff(self._chain_offsets)[chains]
-        categories = self._chains[ranges(self._chain_offsets[chains], depths)]
-        span = np.repeat(np.arange(len(starts)), depths)
-        label_probabilities = np.einsum(
-            "ij,ij->i", chain_probabilities[span], self._holds[categories]
-        )
-        probabilities = _ONE / (_ONE + np.exp(-np.maximum(gains + _SPAN_BAR, -30)))
-        return Phrases(
-            sequences[span],
-            starts[span],
-            ends[span],
-            categories,
-            probabilities[span],
-            label_probabilities,
-        )
+    def phrases(self, edges: Edges, spans: Spans, offsets: Ints, members: Ints) -> Phrases:
+        """Label chosen spans. By sentence, `offsets` has its first word and `members` its number."""
+        hidden = np.empty((len(spans.gains), self._widths.shape[1]), np.float32)
+        _span_vectors(edges, self._widths, spans.places, offsets, hidden)
+        ratios = self._output.padded(hidden)
+        labels, room = (*likeliest(ratios), ratios), len(hidden) * self._chains.shape[1]
+        phrases = Phrases(np.empty((room, 4), np.int64), np.empty((room, 2), np.float32))
+        count = _unchain(spans, members, labels, self._chains, self._holds, phrases)
+        return Phrases(phrases.nodes[:count], phrases.probabilities[:count])

@@ -63,8 +63,7 @@ class TagHead(Head[Ints]):
         return encoded.tagged.ids[self.name]
 
     def fill(self, group: Group, results: Sequence[Ints]) -> None:
-        group.tag_ids[self.name] = ids = group.in_order(results)
-        values = self._values[ids].tolist()
+        values = self._values[group.in_order(results)].tolist()
         if group.constraints:
             values = [a or b for a, b in zip(group.given(self.name), values, strict=True)]
         group.columns[self.name] = values
