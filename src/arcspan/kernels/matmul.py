@@ -17,7 +17,7 @@ from arcspan.kernels.compiled import compiled
 from arcspan.kernels.simd import CACHE_LINE, LANES, higher, highest, magnitude, read, spread, write
 from arcspan.kernels.tiles import add_product, write_product
 
-COLUMNS = LANES * tiles.MAX_PANELS  # a layer's outputs are padded to a multiple of this
+COLUMNS = LANES * tiles.PANELS  # a layer's outputs are padded to a multiple of this
 MAX_INPUTS = 2048
 NEVER = -1e9  # the output in a column of padding
 _WIDE = 48  # inputs; a narrower layer is cheap anyway, and its rounding errors do not average out
@@ -99,6 +99,12 @@ class Rows(NamedTuple):
         integers, scales = np.empty(values.shape, dtype), np.empty(len(values), np.float32)
         quantise_rows(values, levels, integers, scales)
         return cls(integers, scales)
+
+    @classmethod
+    def exact(cls, matrix: Array, scales: Floats) -> Rows:
+        """The rows of an int8 matrix as they are, for a layer of `COARSE` precision."""
+        values = in_whole_vectors(matrix).astype(COARSE.dtype)
+        return cls(values + 128 if COARSE.dtype is np.uint8 else values, scales)
 
     @property
     def length(self) -> int:

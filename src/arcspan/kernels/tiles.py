@@ -21,7 +21,7 @@ from arcspan.kernels.compiled import compiles_for
 from arcspan.kernels.simd import LANES, REALS, WORDS, broadcast, call, pick, row_address
 
 SCALES, BIAS, FIRST_SUMS, WEIGHTS = range(4)  # the rows of a panel
-MAX_PANELS = 2  # that a tile spans; a layer has a multiple of this
+PANELS = 2  # a layer has a multiple of this many
 ROWS = 4  # that a tile spans; those that are left over go one at a time
 _BLOCK = 48  # rows that stay in the cache while the panels pass by
 
@@ -53,15 +53,15 @@ class Tile(NamedTuple):
     name: str
     needs: tuple[str, ...]  # sets of instructions, under LLVM's names
     bits: int  # of each factor
-    panels: int
+    widths: tuple[int, ...]  # in panels; the narrower one takes what is left over
     add_products: Callable[..., Any]
 
 
 TILES = (  # the fastest first
-    Tile("vnni512", ("avx512vnni",), 8, 2, _vnni),
-    Tile("vnni256", ("avxvnni",), 8, 1, _vnni_in_halves),
-    Tile("pairs512", ("avx512bw",), 16, 2, _pairs),
-    Tile("portable", (), 16, 1, _pairs),
+    Tile("vnni512", ("avx512vnni",), 8, (4, 2), _vnni),
+    Tile("vnni256", ("avxvnni",), 8, (1,), _vnni_in_halves),
+    Tile("pairs512", ("avx512bw",), 16, (2,), _pairs),
+    Tile("portable", (), 16, (1,), _pairs),
 )
 # The tiles in use, by the bits of their factors.
 CHOSEN = {tile.bits: tile for tile in reversed(TILES) if all(map(compiles_for, tile.needs))}
@@ -83,21 +83,25 @@ class _Product:
         with cgutils.for_range_slice(builder, size(0), rows, size(_BLOCK)) as (first, _):
             end = builder.add(first, size(_BLOCK))
             end = builder.select(builder.icmp_signed("<", end, rows), end, rows)
-            whole = builder.and_(end, size(-ROWS))
-            panels = size(0), self._panel_count, size(self._tile.panels)
-            with cgutils.for_range_slice(builder, *panels) as (panel, _):
-                for start, stop, height in ((first, whole, ROWS), (whole, end, 1)):
-                    with cgutils.for_range_slice(builder, start, stop, size(height)) as (row, _):
-                        self._emit_tile(row, height, panel)
+            whole, done = builder.and_(end, size(-ROWS)), size(0)
+            for width in self._tile.widths:
+                begun, done = done, builder.and_(self._panel_count, size(-width))
+                with cgutils.for_range_slice(builder, begun, done, size(width)) as (panel, _):
+                    for start, stop, height in ((first, whole, ROWS), (whole, end, 1)):
+                        with cgutils.for_range_slice(builder, start, stop, size(height)) as (
+                            row,
+                            _,
+                        ):
+                            self._emit_tile(row, height, panel, width)
 
     def _address(self, array: Any, index: Any, kind: Any) -> Any:
         address = row_address(self._context, self._builder, *array, index)
         return self._builder.bitcast(address, kind.as_pointer())
 
-    def _emit_tile(self, first_row: Any, height: int, first_panel: Any) -> None:
+    def _emit_tile(self, first_row: Any, height: int, first_panel: Any, width: int) -> None:
         builder, size = self._builder, first_row.type
         rows = [builder.add(first_row, size(row)) for row in range(height)]
-        panels = [builder.add(first_panel, size(panel)) for panel in range(self._tile.panels)]
+        panels = [builder.add(first_panel, size(panel)) for panel in range(width)]
         row_starts = [self._address(self._inputs, row, WORDS.element) for row in rows]
         panel_starts = [self._address(self._panels, panel, WORDS) for panel in panels]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from operator import getitem
 from typing import Any
 
@@ -105,11 +105,8 @@ def join_constituents(pieces: Sequence[Sequence[Constituents]], count: int) -> l
 def fill_columns(
     sentences: Sequence[Sentence], offsets: Ints, columns: Mapping[str, list[Any]]
 ) -> None:
-    """Give each sentence its slice of columns that hold the words of all the sentences.
-
-    The sentences' own lists are filled: new ones would be more work for the garbage collector.
-    """
-    spans = list(pairwise(offsets.tolist()))
+    """Give each sentence its slice of columns that hold the words of all the sentences."""
+    spans = list(starmap(slice, pairwise(offsets.tolist())))
     for name, column in columns.items():
-        for sentence, (start, end) in zip(sentences, spans, strict=True):
-            getattr(sentence.columns, name)[:] = column[start:end]
+        for sentence, span in zip(sentences, spans, strict=True):
+            setattr(sentence.columns, name, column[span])

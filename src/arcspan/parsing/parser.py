@@ -138,7 +138,9 @@ class _CommentWriter:
             form = last.form if last and last.end == len(sentence) else sentence.columns.form[-1]
             end = sentence.offsets[-1] + len(form)
             self._count += 1
-            spaced = " ".join(text[start:end].split())
+            spaced = text[start:end]
+            if "  " in spaced or not spaced.isprintable():  # as no other white space is
+                spaced = " ".join(spaced.split())
             comments += [f"# sent_id = {sentence_id(stem, self._count)}", f"# text = {spaced}"]
         self._gap = text[end:]
 

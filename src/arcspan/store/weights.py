@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from arcspan.kernels.arrays import Array, Floats
-from arcspan.kernels.matmul import Dense
+from arcspan.kernels.matmul import Dense, Precision
 from arcspan.store.folder import WEIGHTS, ModelFolder
 
 SCALE = "_scale"  # the ending of the name under which a matrix's scales are stored
@@ -60,9 +60,11 @@ class Weights:
     def matrix(self, name: str) -> tuple[Array, Floats]:
         return self.tensors[name], self.tensors[name + SCALE]
 
-    def dense(self, layer: str, labels: Sized | None = None) -> Dense:
+    def dense(
+        self, layer: str, labels: Sized | None = None, precision: Precision | None = None
+    ) -> Dense:
         """An affine layer, checked to have an output for each of `labels`."""
-        dense = Dense.of(*self.matrix(f"{layer}.weight"), self[f"{layer}.bias"])
+        dense = Dense.of(*self.matrix(f"{layer}.weight"), self[f"{layer}.bias"], precision)
         if labels is not None and len(labels) != dense.outputs:
             raise ValueError(f"the labels do not fit {layer}")
         return dense

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -10,22 +10,27 @@ import numpy as np
 
 from arcspan.document import Sentence
 from arcspan.families.pipeline.confidence import Calibration
+from arcspan.families.pipeline.encoding import Encoded, Encoder, LazyBatch, batches_of, word_order
 from arcspan.families.pipeline.heads import heads_for
 from arcspan.families.pipeline.heads.base import EncodedBatch, Group, Parts
 from arcspan.families.pipeline.heads.sentence_ends import SentenceEndHead
 from arcspan.families.pipeline.heads.tags import Tagger
 from arcspan.families.pipeline.joint import JointDecoder, SearchConstraints
 from arcspan.families.pipeline.proposals import candidates
-from arcspan.kernels.arrays import Array, Batch, Floats, Ints, Sequences, offsets_of, runs
+from arcspan.kernels.arrays import (
+    Array,
+    Floats,
+    Sequences,
+    lengths_of,
+    offsets_of,
+    runs,
+)
 from arcspan.kernels.matmul import Rows
 from arcspan.parsing.candidates import Candidates
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.long_sentences import GROUP_WORDS, fill_columns, groups, in_pieces
 from arcspan.parsing.tokenizer.model import EndReview, UncertainEnds
 from arcspan.system.threads import in_threads
-
-LazyBatch = tuple[Batch, Callable[[], Floats]]  # a batch, and a function that encodes its words
-Encoder = Callable[[Sequences], Iterable[LazyBatch]]
 
 
 class _Decoded(NamedTuple):
@@ -45,6 +50,7 @@ class Annotator:
         self.tagger = Tagger(parts, self.heads.values())
         self._joint = JointDecoder.of(self.tagger, self.heads, parts.calibration.decoding)
         self._ends = cast("SentenceEndHead", self.heads[SentenceEndHead.name])
+        self._reviewed: Encoded = {}  # by the latest review; it is replaced whole, for threads
 
     def variant(self, encoder: Encoder, calibration: Calibration) -> Annotator:
         """The same weights with another calibration and no lexicon, for trials on dev data."""
@@ -55,6 +61,7 @@ class Annotator:
         """Annotate sentences in place. Each has at least one word and no annotation."""
         for run in groups(sentences):
             self.annotate(sentences[run])
+        self._reviewed = {}
 
     def annotate(self, sentences: Sequence[Sentence]) -> dict[str, Array]:
         """Annotate one group. Return the confidence features of the heads that have any."""
@@ -69,22 +76,15 @@ class Annotator:
             group, results, states = decoded = self._decode(sentences[run], constraints[run])
             self._fill(decoded)
             found += candidates(self.heads, self._joint, group, results, np.vstack(states), best)
+        self._reviewed = {}
         return found
-
-    def _batches(self, sequences: Sequences) -> tuple[list[LazyBatch], Ints]:
-        """The encoder's batches, and each word's position when they are concatenated."""
-        batches = list(self.encoder(sequences))
-        order, rows = np.arange(len(sequences.ids)), [batch.rows for batch, _ in batches]
-        if len(sequences.offsets) > 2:
-            order[np.concatenate(rows)] = order.copy()
-        return batches, order
 
     def _decode(
         self, sentences: Sequence[Sentence], constraints: Sequence[Constraints]
     ) -> _Decoded:
         pieces, offsets = in_pieces(sentences)
-        batches, order = self._batches(pieces)
-        group = Group(sentences, constraints, pieces, offsets, order, {})
+        batches = batches_of(self.encoder, pieces, self._reviewed)
+        group = Group(sentences, constraints, pieces, offsets, word_order(batches), {})
         tags = self.tagger.constraints(group)
         joint = self._joint and partial(self._joint, given=SearchConstraints.of(group, tags))
 
@@ -121,19 +121,16 @@ class Annotator:
 
     def end_features(self, uncertain: UncertainEnds) -> Array:
         """For each uncertain sentence end: the tokenizer's logit, this network's, and a 1."""
-        logits = []
+        logits, places = np.empty(len(uncertain.places), np.float32), uncertain.places
         totals = offsets_of([len(passage) for passage in uncertain.passages])
-        wanted = np.zeros(totals[-1], bool)
-        wanted[uncertain.places] = True
-        for run in runs(np.diff(totals), GROUP_WORDS):
-            batches, order = self._batches(Sequences.of(uncertain.passages[run]))
-            score = partial(self._end_logits, wanted[totals[run.start] : totals[run.stop]])
-            logits.append(np.concatenate(in_threads(score, batches, self._threads))[order])
-        own = np.concatenate(logits)[uncertain.places]
-        return np.stack([uncertain.logits, own, np.ones(len(own))], axis=1)
-
-    def _end_logits(self, wanted: Array, lazy: LazyBatch) -> Floats:
-        batch, encode = lazy
-        logits, chosen = np.zeros(len(batch.rows), np.float32), wanted[batch.rows]
-        logits[chosen] = self._ends.logits(self.tagger.hidden(encode()[chosen]))
-        return logits
+        for run in runs(lengths_of(totals), GROUP_WORDS):
+            passages = Sequences.of(uncertain.passages[run])
+            batches = list(self.encoder(passages))
+            states = np.concatenate(in_threads(lambda lazy: lazy[1](), batches, self._threads))
+            states = states[word_order(batches)]
+            inside = (places >= totals[run.start]) & (places < totals[run.stop])
+            hidden = self.tagger.hidden(states[places[inside] - totals[run.start]])
+            logits[inside] = self._ends.logits(hidden)
+            each = np.split(states, passages.offsets[1:-1])
+            self._reviewed = dict(zip(map(tuple, uncertain.passages[run]), each, strict=True))
+        return np.stack([uncertain.logits, logits, np.ones(len(logits))], axis=1)

@@ -29,7 +29,7 @@ from arcspan.families.transition.arc_standard import (
 )
 from arcspan.families.transition.constraints import constraint_cost
 from arcspan.families.transition.rules import RuleCosts, record_arc, rule_cost, violations
-from arcspan.kernels.arrays import Array, Index
+from arcspan.kernels.arrays import Array, Index, lengths_of
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import COLUMNS, round_up
 
@@ -85,7 +85,7 @@ class Search(NamedTuple):
             actions,
             lefts,
             normalise and width > 1,
-            2 * int(np.diff(offsets).max()) - 1,
+            2 * int(lengths_of(offsets).max()) - 1,
             np.empty(0, np.int32) if gold is None else gold,
             np.empty((states, FIELDS), np.int32),
             np.zeros(states),

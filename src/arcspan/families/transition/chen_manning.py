@@ -22,23 +22,34 @@ from arcspan.families.transition.decoder import Scorer
 from arcspan.families.transition.inventory import Inventory, TaggedWords
 from arcspan.families.transition.parser import TransitionParser
 from arcspan.families.transition.stored import StoredModel
-from arcspan.kernels.activations import SAME_ON_EVERY_PATH, tanh
-from arcspan.kernels.arrays import Array, Floats, Index
+from arcspan.kernels.activations import tanh_fraction
+from arcspan.kernels.arrays import Array, Floats
 from arcspan.kernels.compiled import compiled
-from arcspan.kernels.matmul import COLUMNS, FINE, Dense, affine, aligned, quantise_rows, round_up
-from arcspan.kernels.simd import CACHE_LINE, prefetch
+from arcspan.kernels.matmul import (
+    COARSE,
+    COLUMNS,
+    FINE,
+    Dense,
+    Precision,
+    Rows,
+    affine,
+    aligned,
+    quantise_rows,
+    round_up,
+)
+from arcspan.kernels.simd import CACHE_LINE, LANES, higher, prefetch, read, spread, write
 from arcspan.store.weights import Weights
 
 Activation = Literal["cube", "tanh", "logistic", "relu"]
 Megabytes = Annotated[float, msgspec.Meta(ge=0, le=4096)]
-_Scratch = tuple[Array, Floats, Array, Array]
+_Scratch = tuple[Floats, Array, Array]  # one product, the same rounded, and rows of the table
 
 NULL = 0  # the embedding of an empty slot
 WORD_SLOTS = len(POSITIONS)  # a tag or a label has the `slot % WORD_SLOTS` of its position
 SLOTS = 48  # 18 words, 18 tags, 12 labels
 _CUBE, _TANH, _LOGISTIC, _RELU = range(4)
 _LEVELS = 32000  # the largest product, as a 16-bit integer
-_FINE_LEVELS = FINE.levels  # 8 bits are too few for cubes
+_HALF = np.float32(0.5)
 
 
 class NetworkShape(msgspec.Struct, forbid_unknown_fields=True):
@@ -85,113 +96,74 @@ def extract(contexts: Array, words: TaggedWords, rows: EmbeddingRows, features: 
 class _Products(NamedTuple):
     """The first layer, with the table of its precomputed products."""
 
-    embeddings: Floats  # minus that of NULL
-    weights: Floats  # [SLOTS, embedding, hidden], divided by `units`
+    embeddings: Rows
+    slots: Array  # for each, the panels of a layer that gives its product in `units`
     entries: Array  # [embeddings, WORD_SLOTS]: the row of `products`, or NONE
     products: Array
-    units: Floats  # for each hidden unit, the value of the integer 1
-    bias: Floats  # the layer's output with NULL in every slot
+    units: Floats  # [1, hidden]: the value of the integer 1
+    bias: Floats  # [1, hidden]: the layer's output with NULL in every slot
 
 
-@compiled(fastmath=SAME_ON_EVERY_PATH)
-def _multiply(
-    embeddings: Floats,
-    weights: Floats,
-    row: Index,
-    slot: int,
-    sums: Floats,
-    out: Array,
-    entry: Index,
-) -> None:
-    """Write `W[slot] @ E[row]`, rounded, into `out[entry]`."""
-    for unit in range(len(sums)):
-        sums[unit] = 0
-    unrolled = embeddings.shape[1] // 4 * 4  # four at a time, to store the sums less often
-    for first in range(0, unrolled, 4):
-        a, b = embeddings[row, first], embeddings[row, first + 1]
-        c, d = embeddings[row, first + 2], embeddings[row, first + 3]
-        for unit in range(len(sums)):
-            total = sums[unit] + a * weights[slot, first, unit]
-            total += b * weights[slot, first + 1, unit]
-            total += c * weights[slot, first + 2, unit]
-            sums[unit] = total + d * weights[slot, first + 3, unit]
-    for dimension in range(unrolled, embeddings.shape[1]):
-        value = embeddings[row, dimension]
-        for unit in range(len(sums)):
-            sums[unit] += value * weights[slot, dimension, unit]
-    for unit in range(len(sums)):
-        out[entry, unit] = np.int32(np.rint(sums[unit]))
+@compiled
+def _multiply(table: _Products, row: int, slot: int, sums: Floats, out: Array, entry: int) -> None:
+    """Write `W[slot] @ (E[row] - E[NULL])`, rounded, into `out[entry]`."""
+    values, scales = table.embeddings
+    affine(values[row:], scales[row:], table.slots[slot], sums, 1)
+    for unit in range(0, sums.shape[1], LANES):
+        write(out, entry, unit, read(sums, 0, unit))
 
 
 @compiled
 def _precompute(table: _Products, rows: Array, slots: Array, sums: Floats) -> None:
     for entry in range(len(rows)):
-        row, slot = rows[entry], slots[entry]
-        _multiply(table.embeddings, table.weights, row, slot, sums, table.products, entry)
+        _multiply(table, rows[entry], slots[entry], sums, table.products, entry)
 
 
-@compiled(forceinline=True)
-def _add_rows(products: Array, entries: Array, count: int, totals: Array) -> None:
-    unrolled = count // 4 * 4
-    for first in range(0, unrolled, 4):
-        a, b, c, d = entries[first], entries[first + 1], entries[first + 2], entries[first + 3]
-        for unit in range(len(totals)):
-            pair = products[a, unit] + products[b, unit]
-            totals[unit] += pair + products[c, unit] + products[d, unit]
-    for place in range(unrolled, count):
-        entry = entries[place]
-        for unit in range(len(totals)):
-            totals[unit] += products[entry, unit]
-
-
-@compiled(fastmath=SAME_ON_EVERY_PATH)
+@compiled
 def _first_layer(table: _Products, features: Array, scratch: _Scratch, out: Floats) -> None:
-    """Write `W1 x + b1` for each state."""
-    embeddings, weights, entries, products, units, bias = table
-    totals, sums, computed, chosen = scratch
+    """Write `W1 x + b1` for each state. Floats hold the sums of the integers exactly."""
+    _, _, entries, products, units, bias = table
+    (sums, computed, chosen), size = scratch, out.shape[1]
     for state in range(len(features)):
         # The words' products are too many for the cache, so those of the next state are prefetched.
         for place in range(WORD_SLOTS if state + 2 < len(features) else 0):
             prefetch(entries, features[state + 2, place], place)
             entry = entries[features[state + 1, place], place]
-            if entry != NONE:
-                for unit in range(0, len(totals), CACHE_LINE // products.itemsize):
-                    prefetch(products, entry, unit)
-        for unit in range(len(totals)):
-            totals[unit] = 0
-        found = 0
+            for unit in range(0, size if entry != NONE else 0, CACHE_LINE // 2):
+                prefetch(products, entry, unit)
+        found = missed = 0
         for slot in range(SLOTS):
             row = np.int64(features[state, slot])
-            if row == NULL:
-                continue
-            entry = entries[row, slot % WORD_SLOTS]
-            if entry == NONE:
-                _multiply(embeddings, weights, row, slot, sums, computed, np.int64(0))
-                for unit in range(len(totals)):
-                    totals[unit] += computed[0, unit]
+            entry = chosen[found] = entries[row, slot % WORD_SLOTS]
+            if row != NULL and entry == NONE:
+                _multiply(table, row, slot, sums, computed, missed)
+                missed += 1
+            found += row != NULL and entry != NONE
+        for unit in range(0, size, 2 * LANES):  # two sums at a time, so that neither waits
+            low = high = spread(0)
+            for index in range(found):
+                low = low + read(products, chosen[index], unit)
+                high = high + read(products, chosen[index], unit + LANES)
+            for index in range(missed):
+                low = low + read(computed, index, unit)
+                high = high + read(computed, index, unit + LANES)
+            for at, total in ((unit, low), (unit + LANES, high)):
+                write(out, state, at, total * read(units, 0, at) + read(bias, 0, at))
+
+
+@compiled
+def _activate(values: Floats, activation: int) -> None:
+    for row in range(len(values)):
+        for unit in range(0, values.shape[1], LANES):
+            x = read(values, row, unit)
+            if activation == _RELU:
+                x = higher(x, 0)
+            elif activation == _CUBE:
+                x = x * x * x
             else:
-                chosen[found] = entry
-                found += 1
-        _add_rows(products, chosen, found, totals)
-        for unit in range(len(totals)):
-            out[state, unit] = np.float32(totals[unit]) * units[unit] + bias[unit]
-
-
-@compiled(fastmath=SAME_ON_EVERY_PATH)
-def _activate(values: Floats, count: Index, activation: int) -> None:
-    half = np.float32(0.5)
-    if activation == _CUBE:
-        for index in range(count):
-            values[index] *= values[index] * values[index]
-    elif activation == _TANH:
-        for index in range(count):
-            values[index] = tanh(values[index])
-    elif activation == _LOGISTIC:
-        for index in range(count):
-            values[index] = tanh(values[index] * half) * half + half
-    else:
-        for index in range(count):
-            values[index] = max(values[index], np.float32(0))
+                above, below = tanh_fraction(x if activation == _TANH else x * _HALF)
+                x = above / below if activation == _TANH else above / below * _HALF + _HALF
+            write(values, row, unit, x)
 
 
 @compiled
@@ -202,30 +174,30 @@ def _search(
     table: _Products,
     layers: tuple[Array, ...],
     activation: int,
+    levels: float,
     scratch: _Scratch,
-    buffers: tuple[Array, Floats, Floats, Array, Floats],
+    buffers: tuple[Array, Floats, Array, Floats],
 ) -> None:
-    features, hidden, flat, inputs, scales = buffers
+    features, hidden, inputs, scales = buffers
     for step in range(search.steps):
         count = frontier(search, step)
         extract(search.contexts[:count], words, rows, features)
         _first_layer(table, features[:count], scratch, hidden)
         for depth in range(len(layers)):
-            _activate(flat, count * hidden.shape[1], activation)
-            quantise_rows(hidden[:count], _FINE_LEVELS, inputs, scales)
+            _activate(hidden[:count], activation)
+            quantise_rows(hidden[:count], levels, inputs, scales)
             out = hidden if depth < len(layers) - 1 else search.scores
             affine(inputs, scales, layers[depth], out, count)
         advance(search, step)
 
 
-def _widened(weights: Weights, name: str, inputs: int) -> Array:
-    """A layer that takes the padded hidden layer, and pads its own outputs with zeros."""
+def _widened(weights: Weights, name: str, inputs: int, precision: Precision) -> Array:
+    """The panels of a layer that takes the padded hidden layer, and pads its outputs with zeros."""
     matrix, scales = weights.matrix(f"{name}.weight")
     more = 0, -len(matrix) % COLUMNS
     matrix = np.pad(matrix, (more, (0, inputs - matrix.shape[1])))
-    return Dense.of(
-        matrix, np.pad(scales, more), np.pad(weights[f"{name}.bias"], more), FINE
-    ).panels
+    bias = np.pad(weights[f"{name}.bias"], more)
+    return Dense.of(matrix, np.pad(scales, more), bias, precision).panels
 
 
 def _tabulate(
@@ -236,15 +208,19 @@ def _tabulate(
     The tensor `usage` says how often training met each embedding in each slot, and 0 is never.
     `kind_starts` has the first embedding of a tag and that of a label.
     """
-    embeddings, first = weights["embedding.weight"], weights["first.weight"]
-    slots = np.zeros((SLOTS, embeddings.shape[1], size), np.float32)
-    slots[..., : len(first)] = first.T.reshape(SLOTS, embeddings.shape[1], -1)
-    bias = np.einsum("d,sdh->h", embeddings[NULL], slots)
-    bias[: len(first)] += weights["first.bias"]
-    embeddings = embeddings - embeddings[NULL]
+    embeddings, (first, scales) = weights["embedding.weight"], weights.matrix("first.weight")
+    more = 0, size - len(first)
+    integers = np.pad(first, (more, (0, 0))).reshape(size, SLOTS, -1).swapaxes(0, 1)
+    scales = np.pad(scales, more)
+    slots = integers * scales[:, None]  # [SLOTS, hidden, embedding]
+    nulls = np.einsum("shd,d->sh", slots, embeddings[NULL])
     # A dot product is at most the product of two norms, so none overflows.
-    largest = np.linalg.norm(embeddings, axis=1).max() * np.linalg.norm(slots, axis=1).max(axis=0)
-    units = np.maximum(largest, 1e-20) / np.float32(_LEVELS)
+    farthest = np.linalg.norm(embeddings - embeddings[NULL], axis=1).max()
+    units = np.maximum(farthest * np.linalg.norm(slots, axis=2).max(axis=0), 1e-20) / _LEVELS
+    layers = [
+        Dense.of(own, scales / units, -null / units, COARSE).panels
+        for own, null in zip(integers, nulls, strict=True)
+    ]
 
     usage = weights["usage"]
     used, room = np.flatnonzero(usage), int(megabytes * 1e6) // (2 * size)
@@ -252,11 +228,16 @@ def _tabulate(
     entries = np.full(usage.shape, NONE, np.int32)
     entries.ravel()[tabled] = np.arange(len(tabled))
     table = _Products(
-        embeddings, slots / units, entries, aligned((len(tabled), size), np.int16), units, bias
+        Rows.exact(*weights.matrix("embedding.weight")),
+        np.stack(layers, out=aligned((SLOTS, *layers[0].shape), np.int32)),
+        entries,
+        aligned((len(tabled), size), np.int16),
+        units[None],
+        nulls.sum(axis=0, keepdims=True) + np.pad(weights["first.bias"], more),
     )
     rows, places = np.divmod(tabled, WORD_SLOTS)
     kinds = np.searchsorted(kind_starts, rows, "right")
-    _precompute(table, rows, kinds * WORD_SLOTS + places, np.empty(size, np.float32))
+    _precompute(table, rows, kinds * WORD_SLOTS + places, np.empty((1, size), np.float32))
     return table
 
 
@@ -273,7 +254,11 @@ class ChenManningScorer:
             for name in sorted(weights.tensors)
             if name.startswith("deeper.") and name.endswith(".bias")
         ]
-        self._layers = tuple(_widened(weights, name, size) for name in [*deeper, "output"])
+        # Cubes differ too much in size for 8 bits.
+        self._precision = FINE if self._activation == _CUBE else Precision.of(size)
+        self._layers = tuple(
+            _widened(weights, name, size, self._precision) for name in [*deeper, "output"]
+        )
         outputs = [len(weights[f"{name}.bias"]) for name in ["first", *deeper, "output"]]
         if (
             outputs != [hidden] * len(self._layers) + [inventory.actions + shape.bonus]
@@ -285,24 +270,20 @@ class ChenManningScorer:
         self._table = _tabulate(weights, size, shape.precompute_mb, kind_starts)
 
     def __call__(self, search: Search, words: TaggedWords) -> None:
-        states, size = len(search.contexts), len(self._table.bias)
-        hidden = np.zeros((states, size), np.float32)
+        states, size = len(search.contexts), self._table.bias.shape[1]
         scratch = (
-            np.empty(size, np.int32),
-            np.empty(size, np.float32),
-            np.empty((1, size), np.int16),
+            np.empty((1, size), np.float32),
+            np.empty((SLOTS, size), np.int16),
             np.empty(SLOTS, np.int32),
         )
         buffers = (
             np.empty((states, SLOTS), np.int32),
-            hidden,
-            hidden.ravel(),
-            np.zeros((states, size), np.int16),
-            np.zeros(states, np.float32),
+            np.empty((states, size), np.float32),
+            np.empty((states, size), self._precision.dtype),
+            np.empty(states, np.float32),
         )
-        _search(
-            search, words, self._rows, self._table, self._layers, self._activation, scratch, buffers
-        )
+        network = self._table, self._layers, self._activation, self._precision.levels
+        _search(search, words, self._rows, *network, scratch, buffers)
 
 
 class ChenManningParser(TransitionParser):

@@ -14,7 +14,7 @@ from arcspan.families.transition.constraints import FREE, ArcConstraints
 from arcspan.families.transition.inventory import Inventory, TaggedWords
 from arcspan.families.transition.lifting import lower
 from arcspan.families.transition.rules import VIOLATION, WordRules
-from arcspan.kernels.arrays import Array, Batch, Ints, by_length, objects, ranges
+from arcspan.kernels.arrays import Array, Batch, Ints, by_length, lengths_of, ranges
 from arcspan.parsing.candidates import Dependencies
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.long_sentences import PieceArcs, join_dependencies, join_pieces
@@ -54,7 +54,7 @@ class Decoder(NamedTuple):
             self.scorer(search, words.select(batch.rows, batch.offsets))
             found = np.empty(2 * len(batch.rows), np.int32)
             best_actions(search.states, batch.offsets, self.beam, found)
-            actions[ranges(2 * words.offsets[batch.members], 2 * np.diff(batch.offsets))] = found
+            actions[ranges(2 * words.offsets[batch.members], 2 * lengths_of(batch.offsets))] = found
 
         batches = list(by_length(words.offsets, _BATCH_STATES // self.beam))
         in_threads(run, batches, self.threads)
@@ -124,10 +124,10 @@ class Decoder(NamedTuple):
         """
         heads, arcs = np.empty((2, offsets[-1]), np.int64)
         build(actions, offsets, self.inventory.lefts, heads, arcs)
-        relations = self.inventory.relations()[arcs]
-        marks = objects([None, *(arc.lifted_from for arc in self.inventory.arcs)])
-        lifted = np.flatnonzero(marks.astype(bool)[arcs])
-        for sentence in np.unique(np.searchsorted(offsets, lifted, "right")).tolist():
+        relations = self.inventory.relations[arcs]
+        marks = self.inventory.lifted_from
+        (lifted,) = marks.astype(bool)[arcs].nonzero()
+        for sentence in sorted(set(offsets.searchsorted(lifted, "right").tolist())):
             start, end = offsets[sentence - 1 : sentence + 1]
             own, labels = np.maximum(heads[start:end] - start, NONE), relations[start:end]
             moved = np.array(lower(own.tolist(), labels.tolist(), marks[arcs[start:end]].tolist()))

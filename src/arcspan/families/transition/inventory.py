@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -27,7 +28,7 @@ class Arc(NamedTuple):
     lifted_from: str | None = None
 
 
-class Inventory(msgspec.Struct, forbid_unknown_fields=True):
+class Inventory(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     """The `labels` entry of `model.json`. Tags go from frequent to rare; left arcs come first."""
 
     tags: list[Tag]
@@ -37,13 +38,19 @@ class Inventory(msgspec.Struct, forbid_unknown_fields=True):
     def actions(self) -> int:
         return 1 + len(self.arcs)
 
-    @property
+    @cached_property
     def lefts(self) -> int:
         return sum(arc.side == "left" for arc in self.arcs)
 
+    @cached_property
     def relations(self) -> Array:
         """The relation of a word, by the action that attached it."""
         return objects(["root", *(arc.label for arc in self.arcs)])
+
+    @cached_property
+    def lifted_from(self) -> Array:
+        """The same for the label of its true head, which is None unless it was lifted."""
+        return objects([None, *(arc.lifted_from for arc in self.arcs)])
 
     def tag_ids(self, tags: Iterable[Tag]) -> Ints:
         """An unknown tag counts as the commonest with its UPOS, or else with its XPOS."""

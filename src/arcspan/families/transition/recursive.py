@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from arcspan.families.transition.arc_standard import ACTION, B0, BELOW, PREVIOUS, SHIFT, TOP
@@ -14,7 +16,7 @@ from arcspan.families.transition.inventory import Inventory, TaggedWords
 from arcspan.families.transition.parser import TransitionParser
 from arcspan.families.transition.stored import StoredModel
 from arcspan.kernels.arrays import Array
-from arcspan.kernels.matmul import relu
+from arcspan.kernels.matmul import FINE, relu
 from arcspan.store.weights import Weights
 
 HORIZON = 3  # trees on the stack, and words in the queue
@@ -37,8 +39,9 @@ class RecursiveScorer:
     def __init__(self, weights: Weights, inventory: Inventory, words: int) -> None:
         self._words, self._tags = weights["words.weight"], weights["tags.weight"]
         self._arcs, self._nothing = weights["arcs.weight"], weights["nothing"]
+        # Rounding errors would add up along the tree, so the activations keep 16 bits.
         self._leaf, self._compose, self._hidden, self._output = map(
-            weights.dense, ("leaf", "compose", "hidden", "output")
+            partial(weights.dense, precision=FINE), ("leaf", "compose", "hidden", "output")
         )
         if (len(self._words), self._output.outputs) != (words, inventory.actions):
             raise ValueError("the network does not fit the vocabulary and the labels")

@@ -33,7 +33,7 @@ from arcspan.algorithms.tree_rules import (
 )
 from arcspan.families.transition.arc_standard import BELOW, RIGHTMOST, RIGHTMOST_ACTION, TOP
 from arcspan.families.transition.inventory import Inventory
-from arcspan.kernels.arrays import Array, Floats, Index, Ints, number
+from arcspan.kernels.arrays import Array, Floats, Index, Ints, number, owners
 from arcspan.kernels.compiled import compiled
 from arcspan.parsing.rules import BITS, Rules, features, universal
 
@@ -78,7 +78,7 @@ class ModelRules:
         self._excuses = {"goeswith": BITS[_TYPO], "fixed": 0}
         for relation in decoding.external_tags.keys() - {"punct", "fixed"}:
             self._excuses["fixed"] |= BITS.get(f"rel-upos-{relation}", 0)
-        self.actions = self.table([*inventory.relations(), "dep", "punct"])
+        self.actions = self.table([*inventory.relations, "dep", "punct"])
 
     def table(self, relations: Sequence[str]) -> Ints:
         table = self.rules.table(relations)
@@ -110,7 +110,9 @@ class WordRules(NamedTuple):
 
     @classmethod
     def of(cls, model: ModelRules, logits: Floats, tags: Ints, spaced: Ints) -> WordRules:
-        words = np.stack([np.arange(len(tags)), tags, spaced, np.ones_like(tags)], axis=1)
+        words = np.empty((len(tags), 4), np.int64)
+        words[:, ROW], words[:, TAG] = np.arange(len(tags)), tags
+        words[:, APPLYING], words[:, COUNTS] = spaced, 1
         return cls(model, logits, words, spaced)
 
     def exempt(self, labelled: Array, attached: Array) -> None:
@@ -156,9 +158,11 @@ class WordRules(NamedTuple):
     def retagged(self, tags: Ints, heads: Ints, relations: Array, offsets: Ints) -> Ints:
         """The tags, with the best valid one in place of each that breaks a rule in its tree."""
         tag_rules, (names, ids) = self.model.tag_rules, number(relations.tolist())
-        own = np.maximum(heads + 1 - np.repeat(offsets[:-1], np.diff(offsets)), 0).astype(np.int32)
+        own = np.maximum(heads + 1 - offsets[owners(offsets)], 0).astype(np.int32)
         rules = exposed(own, ids, tag_rules[tags], offsets, self.model.table(names)) & self.spaced
-        (words,) = np.nonzero(rules & tag_rules[tags])
+        (words,) = (rules & tag_rules[tags]).nonzero()
+        if not len(words):
+            return tags
         # A rule that the word breaks with any of its possible tags is left out.
         logits = self.logits[words, : len(tag_rules)]
         hopeless = np.bitwise_and.reduce(np.where(np.isfinite(logits), tag_rules, -1), axis=1)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from arcspan.kernels.arrays import Array, Floats, Ints
+from arcspan.kernels.arrays import Array, Floats, Ints, owners
 from arcspan.kernels.matmul import relu
 from arcspan.parsing.embedder import Embedder
 from arcspan.parsing.word_features import Featuriser
@@ -18,16 +18,12 @@ TAGGER = "tagger.safetensors"
 _BATCH_WORDS = 256  # few enough for their windows to stay in the processor's cache
 
 
-def windows(ids: Ints, offsets: Ints, reach: int, outside: int) -> Ints:
-    """Windows `[places, 2 * reach + 1]` over the sentences, which are padded with `outside`."""
+def windows(ids: Ints, offsets: Ints, reach: int, outside: int) -> tuple[Ints, Ints]:
+    """The ids with `outside` around each sentence, and where each word's window starts in them."""
+    starts = np.arange(len(ids)) + reach * owners(offsets)
     spaced = np.full(len(ids) + reach * len(offsets), outside, ids.dtype)
-    spaced[window_places(offsets, reach) + reach] = ids
-    return np.lib.stride_tricks.sliding_window_view(spaced, 2 * reach + 1)
-
-
-def window_places(offsets: Ints, reach: int) -> Ints:
-    """The row of `windows` that is centred on each word."""
-    return np.arange(offsets[-1]) + reach * np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    spaced[starts + reach] = ids
+    return spaced, starts
 
 
 def vocabulary_ids(featuriser: Featuriser, features: Ints) -> Ints:
@@ -61,12 +57,13 @@ class Tagger:
 
         `allowed` is from `Inventory.allowed`.
         """
-        vectors = np.vstack([self._embed.of_features(features), self._outside])
-        around = windows(ids, offsets, self._reach, len(features))
-        places = window_places(offsets, self._reach)
+        vectors = np.concatenate([self._embed.of_features(features), self._outside[None]])
+        spaced, starts = windows(ids, offsets, self._reach, len(features))
         found = np.empty((len(ids), self._output.width), np.float32)
         for start in range(0, len(ids), _BATCH_WORDS):
-            rows = around[places[start : start + _BATCH_WORDS]]
+            rows = spaced[
+                starts[start : start + _BATCH_WORDS, None] + np.arange(2 * self._reach + 1)
+            ]
             hidden = self._hidden(vectors.take(rows, axis=0).reshape(len(rows), -1))
             found[start : start + len(rows)] = self._output.padded(relu(hidden))
         if allowed:

@@ -40,7 +40,8 @@ CONTEXT = 24
 _GROUP = 32768  # atoms scored at once, which bounds the table of their spellings
 _BATCH = 2048  # atoms; paragraphs are long, and the matrix products need enough rows
 UNCERTAIN = 2.5  # a sentence end whose logit is nearer to 0 than this goes to an `EndReview`
-_REVIEW_CONTEXT = 16  # words on each side, at most
+_REVIEW_CONTEXT = 8  # words on each side, at most
+_REVIEW_SENTENCE = 80  # words, at most, of a sentence that is read whole
 _APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
 _MISC = objects(["SpaceAfter=No", None, None, None])  # by the kind of gap after a token
 
@@ -158,9 +159,14 @@ class _Words:
 
 
 def _passages(forms: list[str], cuts: Ints, places: Ints) -> tuple[list[list[str]], Ints]:
-    """The words around each place, from the cut before it to the cut after it."""
-    starts = np.maximum(cuts[np.searchsorted(cuts, places) - 1], places - _REVIEW_CONTEXT)
-    ends = np.minimum(cuts[np.searchsorted(cuts, places, "right")], places + _REVIEW_CONTEXT)
+    """The words around each place, from the cut before it to the cut after it.
+
+    A place inside a predicted sentence gets all of it, which then need not be encoded again.
+    """
+    before, after = cuts.searchsorted(places) - 1, cuts.searchsorted(places, "right")
+    whole = (after == before + 1) & (cuts[after] - cuts[before] <= _REVIEW_SENTENCE)
+    reach = np.where(whole, _REVIEW_SENTENCE, _REVIEW_CONTEXT)
+    starts, ends = np.maximum(cuts[before], places - reach), np.minimum(cuts[after], places + reach)
     spans, which = np.unique(np.stack([starts, ends], axis=1), axis=0, return_inverse=True)
     origins = offsets_of(spans[:, 1] - spans[:, 0])[which.reshape(-1)]
     return [forms[start:end] for start, end in spans.tolist()], origins + places - starts - 1

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arcspan.families.transition.tagger import Tagger, window_places, windows
+from arcspan.families.transition.tagger import Tagger, windows
 from arcspan.families.transition.training.settings import TaggerSettings, TransitionConfig
 from arcspan.kernels.arrays import Array, Batch, Ints, runs
 from arcspan.nn.dropout import Dropout
@@ -90,8 +90,8 @@ class _Task:
         words = (Batch.of(text.offsets, chosen).rows for chosen in sentences)
         self._words = [rows[text.tags[rows] != MISSING] for rows in words]
         reach = taggers[0].settings.window
-        self._around = windows(np.arange(len(text.ids)), text.offsets, reach, -1)
-        self._places = window_places(text.offsets, reach)
+        self._spaced, self._starts = windows(np.arange(len(text.ids)), text.offsets, reach, -1)
+        self._window = np.arange(2 * reach + 1)
 
     def batches(self, random: np.random.Generator) -> list[tuple[int, Ints]]:
         batches = []
@@ -104,7 +104,8 @@ class _Task:
     def loss(self, batch: tuple[int, Ints]) -> Tensor:
         tagger, words, text = self._taggers[batch[0]], batch[1], self._text
         seen, around = np.unique(
-            np.append(self._around[self._places[words]], -1), return_inverse=True
+            np.append(self._spaced[self._starts[words, None] + self._window], -1),
+            return_inverse=True,
         )
         features, places, targets = (
             torch.from_numpy(x).to(tagger.outside.device)
