@@ -14,6 +14,7 @@ from functools import cache
 from types import FunctionType, ModuleType
 from typing import Any
 
+import llvmlite.binding as llvm
 import numpy as np
 from numba import types
 from numba.core import cgutils, compiler, typed_passes, untyped_passes
@@ -55,13 +56,14 @@ def _extreme(beats: Any) -> Any:
     return intrinsic(typed)
 
 
-def _empty(typing: Any, shape: Any, kind: Any) -> Any:
+def _empty(typing: Any, shape: Any, kind: Any = None) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         layout = _parse_empty_args(context, builder, signature, arguments)
         return _empty_nd_impl(context, builder, *layout)._getvalue()
 
     dimensions = len(shape) if isinstance(shape, types.BaseTuple) else 1
-    return types.Array(kind.dtype, dimensions, "C")(shape, kind), emit
+    dtype = getattr(kind, "dtype", types.float64)
+    return types.Array(dtype, dimensions, "C")(shape, kind or types.Omitted(None)), emit
 
 
 @cache
@@ -71,9 +73,46 @@ def _replacements() -> dict[str, Any]:
     return {"max": _extreme(operator.gt), "min": _extreme(operator.lt), "np": numpy}
 
 
+class _Typing:
+    """numba's typing context, remembering what type each operator gives for its operands."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, kinds: Any, keywords: Any) -> Any:
+        if getattr(getattr(function, "typing_key", None), "__module__", "") == "_operator":
+            return _operator_type(self._context, function, tuple(kinds))
+        return self._context.resolve_function_type(function, kinds, keywords)
+
+
+@cache
+def _operator_type(context: Any, function: Any, kinds: tuple[Any, ...]) -> Any:
+    return context.resolve_function_type(function, kinds, {})
+
+
 class _MachineCode(JITCodeLibrary):  # type: ignore[misc]
+    """Optimised once, as a whole. Loops are unrolled only where some part has `fastmath=True`."""
+
+    unrolls = False
+
+    def add_linking_library(self, library: Any) -> None:
+        super().add_linking_library(library)
+        self.unrolls |= getattr(library, "unrolls", False)
+
     def _optimize_functions(self, module: Any) -> None:
-        """The whole is optimised once, when it has been linked."""
+        pass
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3 if self.unrolls else 2)
+        tuning.loop_vectorization = True
+        tuning.loop_unrolling = tuning.loop_interleaving = self.unrolls
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
 
 class _IntermediateCode(_MachineCode):
@@ -120,10 +159,13 @@ class Compiler(compiler.CompilerBase):  # type: ignore[misc]
         kernels = [name for name in function.__code__.co_names if is_jitted(names.get(name))]
         calls = {name: _inner_call(names[name]) for name in kernels}
         copy = FunctionType(function.__code__, names | _replacements() | calls)
-        self.state.typingctx.refresh()  # to learn of any new intrinsic
-        if self.state.library is None:
-            self.state.library = _MachineCode(self.state.targetctx.codegen(), function.__name__)
-            self.state.library.enable_object_caching()
+        state = self.state
+        state.typingctx.refresh()  # to learn of any new intrinsic
+        state.typingctx = _Typing(state.typingctx)
+        if state.library is None:
+            state.library = _MachineCode(state.targetctx.codegen(), function.__name__)
+            state.library.enable_object_caching()
+        state.library.unrolls = "fast" in state.flags.fastmath.flags
         with collector_paused():
             return super().compile_extra(copy)
 

@@ -6,6 +6,8 @@ count references to arrays. This uses private names of numba, whose version `pyp
 
 from __future__ import annotations
 
+import operator
+from functools import cache
 from typing import Any
 
 from numba import types
@@ -26,7 +28,44 @@ def array_field(context: Any, builder: Any, kind: Any, array: Any, name: str) ->
     return builder.extract_value(array, context.data_model_manager[kind].get_field_position(name))
 
 
+@cache
+def _operation(typing: Any, function: Any, kinds: tuple[Any, ...]) -> tuple[Any, Any]:
+    own = typing.resolve_value_type(function)
+    return own, own.get_call_type(typing, kinds, {})
+
+
 class _Lower(Lower):  # type: ignore[misc]
+    def lower_binop(self, result: Any, expr: Any, function: Any) -> Any:
+        """numba first tries three forms for constant operands, which only powers have."""
+        context, signature = self.context, self.fndesc.calltypes[expr]
+        if function is operator.pow or not all(isinstance(x, types.Number) for x in signature.args):
+            return super().lower_binop(result, expr, function)
+        operands = [
+            context.cast(self.builder, self.loadvar(operand.name), self.typeof(operand.name), kind)
+            for operand, kind in zip((expr.lhs, expr.rhs), signature.args, strict=True)
+        ]
+        emit = context.get_function(*_operation(context.typing_context, function, signature.args))
+        return context.cast(self.builder, emit(self.builder, operands), signature.return_type, result)
+
+    def lower_expr(self, result: Any, expr: Any) -> Any:
+        if expr.op == "getiter" and self.typeof(expr.value.name) == types.range_state64_type:
+            return self._counter(result, self.loadvar(expr.value.name))
+        return super().lower_expr(result, expr)
+
+    def _counter(self, kind: Any, span: Any) -> Any:
+        """The iterator of a range, without branches. It stops when its count is not positive."""
+        builder = self.builder
+        start, stop, step = (builder.extract_value(span, field) for field in range(3))
+        one = builder.or_(builder.ashr(step, step.type(63)), step.type(1))  # with the step's sign
+        count = builder.sdiv(builder.add(builder.sub(stop, start), builder.sub(step, one)), step)
+        place, left = (cgutils.alloca_once_value(builder, value) for value in (start, count))
+        fields = {"iter": place, "stop": stop, "step": step, "count": left}
+        model = self.context.data_model_manager[kind]
+        counter = model.get_value_type()(None)
+        for name, value in fields.items():
+            counter = builder.insert_value(counter, value, model.get_field_position(name))
+        return counter
+
     def _address(self, array: Any, index: Any) -> Any:
         """Of a number in a contiguous array; None for any other kind of indexing."""
         kind, index_kind = self.typeof(array.name), self.typeof(index.name)
