@@ -14,6 +14,7 @@ from arcspan.store.families import DEFAULT_FAMILY, FAMILIES, Kind, family_of, im
 from arcspan.store.finding import DEFAULT_MODEL
 from arcspan.store.folder import Manifest, ModelFolder
 from arcspan.store.loading import open_model
+from arcspan.store.model import CPU
 from arcspan.system.extras import require
 from arcspan.system.paths import refuse_url
 
@@ -32,25 +33,37 @@ def load(
     *,
     threads: int | None = None,
     beam: int | None = None,
+    device: str = CPU,
 ) -> Parser: ...
 @overload
-def load(model: File, *, threads: int | None = None, beam: int | None = None) -> Any: ...
 def load(
-    model: File = DEFAULT_MODEL, *, threads: int | None = None, beam: int | None = None
+    model: File, *, threads: int | None = None, beam: int | None = None, device: str = CPU
+) -> Any: ...
+def load(
+    model: File = DEFAULT_MODEL,
+    *,
+    threads: int | None = None,
+    beam: int | None = None,
+    device: str = CPU,
 ) -> Any:
     """Open a bundled model by name, a model folder, an ARPA file or a file of word vectors.
 
     The result is a `Parser`, a `Predictor`, a `LanguageModel` or `Vectors`, as the model's family
     has it. By default up to four cores are used. A model that searches with a beam keeps `beam`
-    candidates; by default, as many as its configuration says.
+    candidates; by default, as many as its configuration says. With `device="cuda"`, a pipeline's
+    transformer runs on a GPU.
     """
-    return open_model(model).load(threads, beam)
+    return open_model(model).load(threads, beam, device)
 
 
 def load_parser(
-    model: File = DEFAULT_MODEL, *, threads: int | None = None, beam: int | None = None
+    model: File = DEFAULT_MODEL,
+    *,
+    threads: int | None = None,
+    beam: int | None = None,
+    device: str = CPU,
 ) -> Parser:
-    return open_model(model).expect(Kind.PARSER).load(threads, beam)
+    return open_model(model).expect(Kind.PARSER).load(threads, beam, device)
 
 
 def _starting_model(init: File) -> Manifest:
@@ -133,19 +146,26 @@ def evaluate(
     ignore_labels: Collection[str] = (),
     max_words: int | None = None,
     encoding: str | None = None,
+    device: str | None = None,
 ) -> Report:
     """Run a model on test data and score it; a parser from raw text, or on the gold words.
 
     Bracketed trees have no raw text, so they are always parsed from their words. Phrases with a
     label in `ignore_labels` are not scored. With `gold_tags`, a transition-based model is given the
     gold words with their tags. `max_words` leaves out longer sentences, and implies `gold_tokens`.
+    `device` is as for `load`; a model that is already loaded stays where it is.
     """
     from arcspan.parsing.evaluation import evaluate_file
     from arcspan.parsing.parser import Parser
 
     if not Path(gold).is_file():
         gold = locate(choose_part(os.fspath(gold), "test"))
-    parser = load(model) if isinstance(model, str | os.PathLike) else model
+    if isinstance(model, str | os.PathLike):
+        parser = load(model, device=CPU if device is None else device)
+    elif device is None:
+        parser = model
+    else:
+        raise UsageError("the model is already loaded: pass the device to arcspan.load")
     if not isinstance(parser, Parser):
         if gold_tokens or gold_tags or ignore_labels or max_words is not None:
             flags = "--gold-tokens, --gold-tags, --max-words and --ignore-labels"

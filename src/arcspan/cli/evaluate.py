@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import arcspan
-from arcspan.cli.options import Beam, Encoding, Threads
+from arcspan.cli.options import Beam, Device, Encoding, Threads
 from arcspan.cli.reports import ByLabel, ByLength, IgnoreLabels, Json, print_report, split_labels
 
 
@@ -40,6 +40,7 @@ def evaluate(
     ] = None,
     beam: Beam = None,
     threads: Threads = None,
+    device: Device = "cpu",
     as_json: Json = False,
     by_label: ByLabel = False,
     by_length: ByLength = False,
@@ -48,7 +49,7 @@ def evaluate(
 ) -> None:
     """Run a model on test data and score it."""
     report = arcspan.evaluate(
-        arcspan.load(model, threads=threads, beam=beam),
+        arcspan.load(model, threads=threads, beam=beam, device=device),
         gold,
         gold_tokens=gold_tokens,
         gold_tags=gold_tags,

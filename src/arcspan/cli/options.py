@@ -108,6 +108,14 @@ Threads = Annotated[
         "--threads", min=1, metavar="N", help="The most threads that a process computes with."
     ),
 ]
+Device = Annotated[
+    str,
+    typer.Option(
+        "--device",
+        metavar="NAME",
+        help="cpu, or for a model with a transformer such as en-accurate, cuda or cuda:N.",
+    ),
+]
 Confidence = Annotated[
     bool, typer.Option("--confidence", help="Write the confidence of each arc and phrase.")
 ]

@@ -29,6 +29,14 @@ def stored_weights(module: nn.Module, prefix: str = "") -> Weights:
     return Weights.from_floats({name: tensor.cpu().numpy() for name, tensor in state.items()})
 
 
+def store_seven_bits(module: nn.Module, prefix: str, weights: Weights) -> None:
+    """Store the matrices of the module's linear layers anew, to multiply 8-bit activations."""
+    for name, layer in module.named_modules():
+        if isinstance(layer, nn.Linear):
+            stored, matrix = f"{prefix}{name}.weight", layer.weight.detach().cpu().numpy()
+            weights.tensors[stored], weights.tensors[stored + SCALE] = quantise(matrix, _LEVELS)
+
+
 def load_weights(module: nn.Module, weights: Weights) -> None:
     module.load_state_dict({k: torch.tensor(v) for k, v in weights.floats().items()})
 
@@ -108,8 +116,8 @@ def export_graph(
 ) -> tuple[bytes, list[str]]:
     """Export a part of a model, whose tensors are those of `weights` that start with `prefix`.
 
-    The graph holds no weights. Returns it and the names of the tensors that it refers to; the
-    matrices of its linear layers are stored anew in `weights`, with fewer levels.
+    The graph holds no weights. Returns it and the names of the tensors that it refers to. Its
+    linear layers are those that `store_seven_bits` has stored.
     """
     module = copy.deepcopy(module).cpu().eval()
     for parent in list(module.modules()):
@@ -122,8 +130,6 @@ def export_graph(
     external: dict[str, Any] = {}
     for name in [tensor.name for tensor in graph.initializer]:
         stored = prefix + name
-        if state[name].dtype == torch.int8 or name.endswith(SCALE):
-            weights.tensors[stored] = state[name].numpy()
         if state[name].is_floating_point() and stored + SCALE in weights:  # expanded at load
             parts = [stored, stored + SCALE]
             nodes.append(helper.make_node("DequantizeLinear", parts, [name], axis=0))

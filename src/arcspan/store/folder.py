@@ -23,6 +23,7 @@ VOCABULARY = "vocabulary.json"  # a list of words, or a transformer's subword to
 # arcspan without that name asks to be upgraded.
 KNOWN_NEEDS = frozenset(
     [
+        "bert",  # a transformer with BERT's layers, stored without a graph
         "line-breaks",  # a tokenizer that weighs the layout of lines, or has lists of words
         "rules",  # decoding under the rules of Universal Dependencies
         *("upos", "xpos", "feats", "lemma", "deprel", "phrases"),  # the heads of a pipeline

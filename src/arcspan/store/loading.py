@@ -9,7 +9,7 @@ from arcspan.document import UsageError
 from arcspan.store.families import FAMILIES, Family, Kind, family_of, imported
 from arcspan.store.finding import find_model
 from arcspan.store.folder import ModelFolder
-from arcspan.store.model import LoadOptions, Model
+from arcspan.store.model import CPU, LoadOptions, Model
 from arcspan.system.extras import require
 from arcspan.system.paths import FilePath
 
@@ -36,14 +36,30 @@ class FoundModel(NamedTuple):
             require(self.family.runs_with, f"a {self.folder.manifest.family} model")
         return imported(self.family.model)
 
-    def load(self, threads: int | None = None, beam: int | None = None) -> Any:
-        """The result has the interface of the family's `kind`."""
+    def can_use_device(self) -> bool:
+        if self.folder is None:
+            return False
+        with self.folder.reading():
+            return self.model_class().can_use_device(self.folder)
+
+    def options(self, threads: int | None, beam: int | None, device: str) -> LoadOptions:
+        """Refuse options that are wrong, or that this model does not take."""
         if beam is not None and not self.family.has_beam:
             names = ", ".join(name for name, family in FAMILIES.items() if family.has_beam)
             raise UsageError(
                 f"a beam needs a model such as en-greedy, of one of the families {names}"
             )
-        options, model = LoadOptions(threads, beam), self.model_class()
+        options = LoadOptions(threads, beam, device)
+        if device != CPU and not self.can_use_device():
+            raise UsageError(
+                f"the model {self.path} runs on the CPU only: the device {device} needs a "
+                "pipeline with a transformer, such as en-accurate"
+            )
+        return options
+
+    def load(self, threads: int | None = None, beam: int | None = None, device: str = CPU) -> Any:
+        """The result has the interface of the family's `kind`."""
+        options, model = self.options(threads, beam, device), self.model_class()
         if self.folder is None:
             return model.from_file(self.path, options)
         with self.folder.reading():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from numbers import Integral
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from arcspan.scoring import Report
 
 MAX_BEAM = 256
+CPU = "cpu"
+# Any of these but "cpu" is PyTorch's, so "cpu:0" runs a GPU's code without a GPU.
+DEVICE_NAME = re.compile(r"(cpu|cuda)(:(0|[1-9][0-9]?))?")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class LoadOptions:
 
     threads: int | None = None
     beam: int | None = None
+    device: str = CPU
 
     def __post_init__(self) -> None:
         threads = self.threads
@@ -30,6 +35,8 @@ class LoadOptions:
             raise UsageError("threads must be a whole number, 1 or more")
         if self.beam is not None and (type(self.beam) is not int or not 1 <= self.beam <= MAX_BEAM):
             raise UsageError(f"the beam must be a whole number from 1 to {MAX_BEAM}")
+        if not isinstance(self.device, str) or not DEVICE_NAME.fullmatch(self.device):
+            raise UsageError(f"there is no device {self.device!r}: choose cpu, cuda or cuda:N")
 
 
 class Model(ABC):
@@ -47,6 +54,11 @@ class Model(ABC):
     def from_file(cls, path: FilePath, options: LoadOptions) -> Self:
         """For a family whose row in the table says that it `recognises` single files."""
         raise NotImplementedError
+
+    @classmethod
+    def can_use_device(cls, folder: ModelFolder) -> bool:
+        """Whether this model runs on a device other than the CPU."""
+        return False
 
     @abstractmethod
     def evaluate(self, path: FilePath, encoding: str | None = None) -> Report:

@@ -57,6 +57,11 @@ class Weights:
     def floats(self) -> dict[str, Floats]:
         return {name: self[name] for name in self.tensors if not name.endswith(SCALE)}
 
+    def under(self, prefix: str) -> Weights:
+        """The tensors of one part of the model, under their names in that part."""
+        named = self.tensors.items()
+        return Weights({k.removeprefix(prefix): v for k, v in named if k.startswith(prefix)})
+
     def matrix(self, name: str) -> tuple[Array, Floats]:
         return self.tensors[name], self.tensors[name + SCALE]
 

@@ -22,7 +22,6 @@ from arcspan.training.settings import FamilyConfig, Optimisation
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from arcspan.parsing.parser import Parser
 
 C = TypeVar("C", bound=FamilyConfig)
 D = TypeVar("D")
@@ -132,4 +131,3 @@ class Learner(Generic[C, D]):
     train: Callable[[C, D, Fit], Trained]
     inherited: Sequence[str] = ()  # with `init`: the dotted keys that stay as that model has them
     adapting: Mapping[str, Any] = field(default_factory=dict)  # with `init`: other defaults
-    on_device: Callable[[ModelFolder, str], Parser] | None = None  # a teacher that runs on a GPU

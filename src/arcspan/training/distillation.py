@@ -7,20 +7,21 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from arcspan.document import Document, Sentence
 from arcspan.formats import read_sentences, write
 from arcspan.parsing.parser import Parser
-from arcspan.store.families import Kind, imported
+from arcspan.store.families import Kind
 from arcspan.store.folder import ModelFolder, TrainingFile
 from arcspan.store.loading import open_model
+from arcspan.store.model import CPU, DEVICE_NAME
 from arcspan.system.files import cache_folder
 from arcspan.system.processes import spread
 from arcspan.system.progress import progress_bar
-from arcspan.training.contract import Data, Learner, Treebank
+from arcspan.training.contract import Data, Treebank
 from arcspan.training.raw_text import documents_of, paragraph_text
 from arcspan.training.settings import Source, TeacherConfig, as_source, locate, short_name
 
@@ -35,13 +36,10 @@ class _Shard(NamedTuple):
 
 
 def open_teacher(model: str, device: str, threads: int | None) -> Parser:
-    """On the device if its family can run there, and else on the CPU."""
+    """On the device of training if it can run there, and else on the CPU."""
     found = open_model(model).expect(Kind.PARSER)
-    parser: Parser = found.load(threads)
-    if device == "cpu":
-        return parser
-    learner: Learner[Any, Any] = imported(found.family.learner)
-    return learner.on_device(parser.folder, device) if learner.on_device else parser
+    moves = DEVICE_NAME.fullmatch(device) and found.can_use_device()
+    return found.load(threads, device=device if moves else CPU)
 
 
 @cache

@@ -41,13 +41,9 @@ def _check_device(family: str, config: FamilyConfig) -> None:
         return
     if not isinstance(config, NeuralConfig):
         raise UsageError(f"the {family} family trains on the CPU only: leave out --device")
-    import torch
+    from arcspan.nn.devices import check_device
 
-    try:
-        torch.zeros(1, device=config.device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0]
-        raise UsageError(f"cannot use the device {config.device}: {cause}") from None
+    check_device(config.device)
 
 
 def _checksummed(sentence: Sentence) -> str:

@@ -16,8 +16,9 @@ from arcspan.parsing.parser import Parser
 from arcspan.parsing.subwords import Subwords
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.folder import ModelFolder
-from arcspan.store.model import LoadOptions
+from arcspan.store.model import CPU, LoadOptions
 from arcspan.store.weights import Weights
+from arcspan.system.extras import require
 
 _SUBWORD_TABLE = "word_embeddings.weight"
 
@@ -28,28 +29,46 @@ def exported_encoder(folder: ModelFolder, shape: stored.PipelineShape, weights: 
         if (shape.cell, shape.connection) == ("lstm", "residual"):
             return RecurrentEncoder(vocabulary, weights)
         return CellEncoder(vocabulary, weights, shape.cell, shape.connection)
-    from arcspan.families.pipeline import transformer  # ONNX Runtime is slow to import
+    from arcspan.families.pipeline import bert, transformer  # ONNX Runtime is slow to import
 
-    graph = transformer.Graph(folder.read(stored.ENCODER), weights, shape.graph_tensors)
-    return transformer.TransformerEncoder(vocabulary, graph)
+    network: transformer.Network
+    if stored.is_bert(shape.architecture):
+        network = bert.Bert(weights, shape.architecture)
+    else:
+        network = transformer.Graph(folder.read(stored.ENCODER), weights, shape.graph_tensors)
+    return transformer.TransformerEncoder(vocabulary, network)
 
 
 class Pipeline(Parser):
-    """A given `encoder` replaces the exported one, so that a teacher can run on a GPU."""
+    """A device runs a transformer. The tokenizer and the heads are always on the CPU."""
 
-    def __init__(
-        self, folder: ModelFolder, options: LoadOptions, encoder: Encoder | None = None
-    ) -> None:
+    def __init__(self, folder: ModelFolder, options: LoadOptions) -> None:
         super().__init__(folder, options)
         self._shape = shape = stored.read_shape(folder)
         labels, calibration = stored.read_labels(folder), stored.read_calibration(shape)
         weights = Weights.read(folder)
-        threads = 1 if encoder else self._threads
-        encoder = encoder or exported_encoder(folder, shape, weights)
+        encoder = self._encoder(weights)
+        heads = Weights({k: v for k, v in weights.tensors.items() if k.startswith("heads.")})
+        del weights  # the encoder has what it needs of the rest
         lexicon, inflections = stored.read_lexicon(folder), Inflections.read(folder)
-        parts = Parts(weights, labels, calibration, lexicon, inflections)
-        self.annotator = Annotator(encoder, parts, threads)
+        parts = Parts(heads, labels, calibration, lexicon, inflections)
+        self.annotator = Annotator(encoder, parts, self._threads)
         self._review = self.annotator.review
+
+    @classmethod
+    def can_use_device(cls, folder: ModelFolder) -> bool:
+        return stored.read_shape(folder).frame is not None
+
+    def _encoder(self, weights: Weights) -> Encoder:
+        device = self.options.device
+        if device == CPU:
+            return exported_encoder(self.folder, self._shape, weights)
+        require("train", f"the device {device}")
+        from arcspan.families.pipeline.device import device_encoder
+
+        subwords = stored.read_vocabulary(self.folder, self._shape)
+        assert isinstance(subwords, Subwords)
+        return device_encoder(subwords, self._shape, weights, device, self._threads)
 
     def _annotate(self, sentences: list[Sentence]) -> None:
         self.annotator(sentences)
@@ -61,7 +80,8 @@ class Pipeline(Parser):
 
     def subword_embeddings(self) -> tuple[Subwords, Floats] | None:
         subwords = stored.read_vocabulary(self.folder, self._shape)
-        tables = [name for name in self._shape.graph_tensors if name.endswith(_SUBWORD_TABLE)]
-        if not isinstance(subwords, Subwords) or not tables:
+        if not isinstance(subwords, Subwords):
             return None
-        return subwords, Weights.read(self.folder)[tables[0]]
+        weights = Weights.read(self.folder)
+        tables = [name for name in weights.tensors if name.endswith(_SUBWORD_TABLE)]
+        return (subwords, weights[tables[0]]) if tables else None

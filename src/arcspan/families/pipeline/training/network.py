@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import msgspec
 import torch
@@ -14,27 +12,23 @@ from torch.nn import functional
 from arcspan.families.pipeline import stored
 from arcspan.families.pipeline.annotator import Annotator, LazyBatch
 from arcspan.families.pipeline.confidence import Calibration
+from arcspan.families.pipeline.device import TorchEncoder, TrainableEncoder
 from arcspan.families.pipeline.heads import HEADS, heads_for
 from arcspan.families.pipeline.heads.base import LEAK, Labels, Parts
-from arcspan.families.pipeline.parser import Pipeline
 from arcspan.families.pipeline.training.scorers import ArcScorer, SpanScorer
 from arcspan.families.pipeline.training.settings import Config, HeadSizes
-from arcspan.kernels.arrays import Batch, Floats, Sequences, by_length
-from arcspan.nn.export import export_graph, load_weights, stored_weights
-from arcspan.nn.padding import IGNORED, Padding
+from arcspan.kernels.arrays import Sequences
+from arcspan.nn.export import export_graph, load_weights, store_seven_bits, stored_weights
+from arcspan.nn.padding import IGNORED
 from arcspan.nn.recurrent import RecurrentEncoder
 from arcspan.nn.transformer import TransformerEncoder
-from arcspan.parsing.parser import Parser
 from arcspan.parsing.vocabulary import vocabulary_file
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.folder import VOCABULARY, WEIGHTS, ModelFolder
-from arcspan.store.model import LoadOptions
 from arcspan.store.weights import SCALE, Weights
 from arcspan.training.adaptation import Growth, carry_over, more_words
 from arcspan.training.contract import Trained
 from arcspan.training.stages import NewRows
-
-TrainableEncoder = RecurrentEncoder | TransformerEncoder
 
 
 class HeadLayers(nn.Module):
@@ -140,15 +134,7 @@ class PipelineNetwork(nn.Module):
 
     def encode(self, sequences: Sequences) -> Iterator[LazyBatch]:
         """Run the trainable encoder as an `annotator.Encoder`."""
-        prepared = self.encoder.prepare(sequences.spellings)
-        for batch in by_length(sequences.offsets, 1000 if self.device.type == "cpu" else 4000):
-            yield batch, partial(self._states, prepared, sequences, batch)
-
-    @torch.no_grad()
-    def _states(self, prepared: Any, sequences: Sequences, batch: Batch) -> Floats:
-        padding = Padding(batch.offsets, self.device)
-        states = self.encoder(prepared, sequences.ids[batch.rows], padding)
-        return states[padding.mask].cpu().numpy()
+        return TorchEncoder(self.encoder)(sequences)
 
     def annotator(self) -> Annotator:
         """A parser with the present weights, without calibration or a lexicon."""
@@ -159,6 +145,7 @@ class PipelineNetwork(nn.Module):
         weights = stored_weights(self)
         shape = stored.PipelineShape(stored.calibration_entry(calibration))
         files: dict[str, bytes] = {}
+        needs = [*self.labels, "rules"]
         if isinstance(self.encoder, RecurrentEncoder):
             shape.buckets = self.encoder.featuriser.buckets
             shape.cell, shape.connection = self.encoder.cell, self.encoder.connection
@@ -167,15 +154,14 @@ class PipelineNetwork(nn.Module):
             shape.frame = self.encoder.subwords.frame
             shape.architecture = self.encoder.architecture
             files[VOCABULARY] = self.encoder.subwords.definition.encode()
-            inputs = {name: torch.ones(3, 7, dtype=torch.int64) for name in ("ids", "cases")}
-            self.encoder.network.pretrained.set_attn_implementation("eager")  # the plainest graph
-            files[stored.ENCODER], shape.graph_tensors = export_graph(
-                self.encoder.network, "encoder.network.", inputs, ["states"], weights
-            )
+            store_seven_bits(self.encoder.network, stored.NETWORK, weights)
+            if stored.is_bert(shape.architecture):
+                needs.append("bert")
+            else:
+                inputs = {name: torch.ones(3, 7, dtype=torch.int64) for name in ("ids", "cases")}
+                self.encoder.network.pretrained.set_attn_implementation("eager")  # a plain graph
+                files[stored.ENCODER], shape.graph_tensors = export_graph(
+                    self.encoder.network, stored.NETWORK, inputs, ["states"], weights
+                )
         files[WEIGHTS] = weights.to_bytes()
-        return Trained(files, shape, self.labels, [*self.labels, "rules"])
-
-
-def on_device(folder: ModelFolder, device: str) -> Parser:
-    """An exported model run by PyTorch, so that a teacher can use a GPU."""
-    return Pipeline(folder, LoadOptions(), PipelineNetwork.rebuild(folder).to(device).encode)
+        return Trained(files, shape, self.labels, needs)

@@ -7,6 +7,7 @@ import numpy as np
 
 from arcspan.families.pipeline import stored
 from arcspan.families.pipeline.confidence import Calibration
+from arcspan.families.pipeline.device import TrainableEncoder
 from arcspan.families.pipeline.training.calibration import calibrate
 from arcspan.families.pipeline.training.data import (
     choose_labels,
@@ -19,8 +20,6 @@ from arcspan.families.pipeline.training.data import (
 from arcspan.families.pipeline.training.export_check import check_export
 from arcspan.families.pipeline.training.network import (
     PipelineNetwork,
-    TrainableEncoder,
-    on_device,
     recurrent_encoder,
     untrained_encoder,
 )
@@ -111,4 +110,4 @@ def _read(config: Config) -> tuple[Data, list[TrainingFile]]:
     return read_parser_data(config, config.init, config.rehearse)
 
 
-LEARNER = Learner(Config, _read, train, INHERITED, ADAPTING, on_device)
+LEARNER = Learner(Config, _read, train, INHERITED, ADAPTING)
