@@ -17,17 +17,24 @@ _FLOAT, _UINT8, _INT8, _INT32 = 1, 2, 3, 6  # TensorProto.DataType
 _INTEGER_ATTRIBUTE, _EXTERNAL_DATA = 2, 1
 _IR_VERSION, _OPSET = 11, 23  # the first with the operator Attention
 
+# The sessions share one pool of memory. A pool for each matrix would be many times as large, and
+# without a pool the aligned blocks fragment the heap. Only sessions that ask for it get this one.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    None,
+)
 
-def open_session(
-    definition: bytes, tensors: Mapping[str, Array], pooled: bool
-) -> onnxruntime.InferenceSession:
-    """A session that copies its external `tensors`. With `pooled`, it keeps its working memory.
+
+def open_session(definition: bytes, tensors: Mapping[str, Array]) -> onnxruntime.InferenceSession:
+    """A session that copies its external `tensors`.
 
     It runs on the calling thread: the parser spreads whole batches over threads instead.
     """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = pooled
+    options.add_session_config_entry("session.use_env_allocators", "1")
     options.enable_mem_pattern = False  # a plan is cached for each input shape, without bound
     options.add_session_config_entry("session.disable_quant_qdq", "1")  # unpack tables once
     options.log_severity_level = 4  # an error is raised, and need not be printed too
@@ -83,7 +90,7 @@ def _operator(
         (12, _value("output", output)),
     )
     model = _message((1, _IR_VERSION), (7, graph), (8, _message((2, _OPSET))))
-    return open_session(model, matrices, pooled=False)
+    return open_session(model, matrices)
 
 
 class IntegerProduct:

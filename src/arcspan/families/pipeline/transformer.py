@@ -32,7 +32,7 @@ class Graph:
 
     def __init__(self, definition: bytes, weights: Weights, names: Sequence[str]) -> None:
         tensors = {name: weights.tensors[name] for name in names}
-        self._session = open_session(definition, tensors, pooled=True)
+        self._session = open_session(definition, tensors)
 
     def __call__(self, windows: Windows, wanted: Ints) -> Floats:
         (states,) = self._session.run(["states"], {"ids": windows.ids, "cases": windows.cases})
