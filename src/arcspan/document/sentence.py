@@ -123,6 +123,17 @@ class Sentence:
             return self.multiwords[position - 1]
         return None
 
+    def starts_inside(self, token: Multiword) -> list[int | None]:
+        """The offset of each word of a multiword token; None for one that is not a substring."""
+        offset, position = self.offsets[token.start], 0
+        starts: list[int | None] = []
+        for form in self.columns.form[token.start : token.end]:
+            found = token.form.find(form, position)
+            starts.append(offset if form == token.form else None if found < 0 else offset + found)
+            if found >= 0:
+                position = found + len(form)
+        return starts
+
     def surface(
         self, start: int = 0, end: int | None = None
     ) -> Iterator[tuple[int, int, str, str | None]]:

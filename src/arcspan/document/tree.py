@@ -35,10 +35,17 @@ def _escape_words(words: list[str]) -> list[str]:
     return words if plain else list(map(escape, words))
 
 
-def _escape_labels(labels: Sequence[str | None]) -> Sequence[str | None]:
-    if not _SPECIAL.search("".join(filter(None, labels))):
-        return labels
-    return [label and escape(label, _ESCAPE_ROUND) for label in labels]
+class _Openings(dict[str, str]):
+    """A bounded cache of each label's escaped spelling, after an opening bracket."""
+
+    def __missing__(self, label: str) -> str:
+        opening = f"({label and escape(label, _ESCAPE_ROUND)}"
+        if len(self) < 5000 and len(label) < 100:
+            self[label] = opening
+        return opening
+
+
+_OPENINGS = _Openings()
 
 
 def unescape(leaf: str) -> str:
@@ -82,6 +89,23 @@ class Brackets:
                 open_ends.append(ends[phrase])
                 phrase += 1
             yield ~word, len(open_ends)
+
+    def spelled(self, forms: list[str]) -> str:
+        """The tree over these words, in brackets on one line."""
+        if not self.tags:
+            return f"{_OPENINGS[self.labels[0]]})"
+        labels, starts, ends = self.labels, [*self.starts, -1], self.ends
+        closings = [0] * (len(forms) + 1)  # how many phrases end after each number of words
+        parts = []
+        phrase = 0
+        for word, (tag, form) in enumerate(zip(self.tags, _escape_words(forms), strict=True)):
+            while starts[phrase] == word:
+                parts.append(_OPENINGS[labels[phrase]])
+                closings[ends[phrase]] += 1
+                phrase += 1
+            closing = ")" * closings[word + 1]
+            parts.append(f"{_OPENINGS[tag]} {form}){closing}" if tag else form + closing)
+        return " ".join(parts)
 
 
 class Tree:
@@ -194,26 +218,12 @@ class Tree:
     def __str__(self) -> str:
         brackets, top = self._brackets, self._node
         first, last = self.span
-        if first == last:
-            return f"({_escape_labels([self.label])[0]})"
-        forms = _escape_words(self.sentence.columns.form[first:last])
-        tags = _escape_labels(brackets.tags[first:last])
-        leaves = [f"({tag} {form})" if tag else form for tag, form in zip(tags, forms, strict=True)]
-        if top < 0:
-            return leaves[0]
-        below = slice(top, bisect_left(brackets.starts, last, top))
-        closings = [0] * len(leaves)
-        for end in brackets.ends[below]:
-            closings[end - first - 1] += 1
-        leaves = [leaf + ")" * count for leaf, count in zip(leaves, closings, strict=True)]
-        labels = _escape_labels(brackets.labels[below])
-        parts: list[str] = []
-        written = 0
-        for label, start in zip(labels, brackets.starts[below], strict=True):
-            parts += leaves[written : start - first]
-            parts.append(f"({label}")
-            written = start - first
-        return " ".join(parts + leaves[written:])
+        if top:
+            below = slice(top, bisect_left(brackets.starts, last, top)) if top > 0 else slice(0)
+            starts = [start - first for start in brackets.starts[below]]
+            ends = [end - first for end in brackets.ends[below]]
+            brackets = Brackets(brackets.labels[below], starts, ends, brackets.tags[first:last])
+        return brackets.spelled(self.sentence.columns.form[first:last])
 
     def __repr__(self) -> str:
         return f"Tree({str(self)!r})"

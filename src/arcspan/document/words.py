@@ -69,17 +69,10 @@ class Word(_View):
     @property
     def start_char(self) -> int | None:
         """The offset in `doc.text`; None when the word is not a substring of its token."""
-        token = self.token
-        if token.text == self.text:
-            return token.start_char
-        position = 0
-        for word in token.words:
-            found = token.text.find(word.text, position)
-            if word == self:
-                return None if found < 0 else token.start_char + found
-            if found >= 0:
-                position = found + len(word.text)
-        return None
+        sentence = self.sentence
+        if token := sentence.multiword_at(self.index):
+            return sentence.starts_inside(token)[self.index - token.start]
+        return sentence.offsets[self.index]
 
     @property
     def end_char(self) -> int | None:

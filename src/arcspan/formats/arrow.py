@@ -12,15 +12,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from itertools import accumulate, chain
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
-from arcspan.document import DataError, Document
+from arcspan.document import DataError, Document, Sentence
 from arcspan.document.columns import COLUMNS
+from arcspan.document.ranking import repeated
 from arcspan.formats.records import Row
-from arcspan.formats.saved import load_document, save_document
+from arcspan.formats.saved import (
+    load_document,
+    phrase_columns,
+    save_document,
+    save_outline,
+    word_columns,
+)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
@@ -76,14 +84,53 @@ SCHEMA = pa.schema(
 )
 
 
+def _array(values: list[Any], kind: Any) -> Any:
+    try:
+        return pa.array(values, kind)
+    except UnicodeEncodeError:  # Parquet's strings are UTF-8, which has no lone surrogates
+        text = _SURROGATE.sub("\ufffd", json.dumps(values, ensure_ascii=False))
+        return pa.array(json.loads(text), kind)
+
+
+def _lists(lengths: Iterable[int], values: Any) -> Any:
+    return pa.ListArray.from_arrays(pa.array(accumulate(lengths, initial=0), _SMALL), values)
+
+
+def _lists_of_rows(tables: Sequence[Sequence[Sequence[Any]]], kind: Any) -> Any:
+    """An array with a list of structs for each table, which is given as its columns."""
+    fields = list(kind.value_type)
+    arrays = [
+        _array(list(chain.from_iterable(table[index] for table in tables if table)), field.type)
+        for index, field in enumerate(fields)
+    ]
+    lengths = (len(table[0]) if table else 0 for table in tables)
+    return _lists(lengths, pa.StructArray.from_arrays(arrays, fields=fields))
+
+
+def _replaced(structs: Any, **arrays: Any) -> Any:
+    """An array of structs, with other values for some of its fields."""
+    fields = list(structs.type)
+    columns = [arrays.get(field.name, structs.field(field.name)) for field in fields]
+    return pa.StructArray.from_arrays(columns, fields=fields, mask=structs.is_null())
+
+
+def _sentence_array(sentences: Sequence[Sentence]) -> Any:
+    """Words and phrases go in as columns, which is several times faster than as rows."""
+    outlines = msgspec.to_builtins(list(map(save_outline, sentences)))
+    array = _array(outlines, _SENTENCES.value_type)
+    phrases = [phrase_columns(each.brackets) if each.brackets else () for each in sentences]
+    trees = _replaced(array.field("constituency"), phrases=_lists_of_rows(phrases, _PHRASES))
+    words = _lists_of_rows(list(map(word_columns, sentences)), _WORDS)
+    return _replaced(array, words=words, constituency=trees)
+
+
 def table_of(documents: Sequence[Document], types: Types | None = None) -> Any:
     """The documents as a table. `types` are those of the records' fields, or else inferred."""
-    rows = [msgspec.to_builtins(save_document(replace(each, record={}))) for each in documents]
-    try:
-        table = pa.Table.from_pylist(rows, SCHEMA)
-    except UnicodeEncodeError:  # Parquet's strings are UTF-8, which has no lone surrogates
-        rows = json.loads(_SURROGATE.sub("\ufffd", json.dumps(rows, ensure_ascii=False)))
-        table = pa.Table.from_pylist(rows, SCHEMA)
+    bare = [save_document(replace(each, record={}, sentences=[])) for each in documents]
+    rows = _array(msgspec.to_builtins(bare), pa.struct(list(SCHEMA)))
+    groups = [list(repeated(document.sentences)) for document in documents]
+    sentences = _lists(map(len, groups), _sentence_array(list(chain.from_iterable(groups))))
+    table = pa.Table.from_struct_array(_replaced(rows, sentences=sentences))
     records = [document.record for document in documents]
     return _with_fields(table, records, field_types(records) if types is None else types)
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress, repeat
 
-from arcspan.document import Columns, Document, Sentence, normalise
+from arcspan.document import Columns, Document, Multiword, Sentence, normalise
 from arcspan.document.columns import MISC_COLUMNS, Column, misc_value, with_misc_value
 from arcspan.document.comments import comment_lines
-from arcspan.document.normalise import NOT_WORDS
+from arcspan.document.normalise import NOT_WORDS, ROOT, WRAPPERS, base_label
 from arcspan.document.ranking import repeated
 from arcspan.document.sentence import comment_key
 from arcspan.formats.conllu_reader import TREE_CONFIDENCE_KEY, TREE_KEY, stated_brackets
@@ -21,15 +21,19 @@ from arcspan.formats.safe_text import one_field, valid_in_conllu
 
 logger = logging.getLogger("arcspan")
 _LINE_END = re.compile(r"[\r\n]")
+_NUMERALS = tuple(map(str, range(1024)))  # looking one up is faster than spelling it
+_IDS = _NUMERALS[1:]
+_HEADS = {None: "_", **dict(enumerate(_NUMERALS))}
 
 
 def write_conllu(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     skipped = 0
     for document in documents:
-        blocks = [
-            format_sentence(sentence, options, document.start_char)
-            for sentence in repeated(document.sentences)
-        ]
+        sentences, start_char = list(repeated(document.sentences)), document.start_char
+        if have_normal_trees(sentences):
+            blocks = [_block(sentence, options, start_char) for sentence in sentences]
+        else:
+            blocks = [format_sentence(sentence, options, start_char) for sentence in sentences]
         skipped += blocks.count("")
         yield "".join(blocks)
     if skipped:
@@ -37,27 +41,43 @@ def write_conllu(documents: Iterable[Document], options: WriteOptions) -> Iterat
 
 
 def format_sentence(sentence: Sentence, options: WriteOptions, start_char: int = 0) -> str:
-    """A sentence's lines with the blank line after them; "" if it has no words.
-
-    Only a sentence that was found in raw text is respelt to suit the validator.
-    """
-    block = _block(sentence, options, start_char)
-    return valid_in_conllu(block) if own_id(sentence) else block
+    """A sentence's lines with the blank line after them; "" if it has no words."""
+    return _block(sentence, options, start_char, normal=False)
 
 
-def _block(sentence: Sentence, options: WriteOptions, start_char: int) -> str:
+def _block(sentence: Sentence, options: WriteOptions, start_char: int, normal: bool = True) -> str:
+    """Only a sentence that was found in raw text is respelt to suit the validator."""
     comments = comment_lines(sentence)
-    if sentence.brackets != stated_brackets(sentence):
-        sentence = normalise_for_rows(sentence)
-        tree = sentence.constituency
-        comments = _with_comment(comments, TREE_CONFIDENCE_KEY, None)
-        comments = _with_comment(comments, TREE_KEY, None if tree is None else str(tree))
-    if not len(sentence):
+    commented = TREE_KEY in "".join(comments)  # with a tree, or with its confidences
+    if not commented or sentence.brackets != stated_brackets(sentence):
+        sentence = sentence if normal else normalise_for_rows(sentence)
+        tree = sentence.brackets and sentence.brackets.spelled(sentence.columns.form)
+        if commented:
+            comments = _with_comment(comments, TREE_CONFIDENCE_KEY, None)
+            comments = _with_comment(comments, TREE_KEY, tree)
+        elif tree:
+            comments = [*comments, f"# {TREE_KEY} = {tree}"]
+    if not sentence.columns.form:
         return ""
     if options.confidence and sentence.brackets and sentence.brackets.confidences:
         numbers = " ".join(map(_probability, sentence.brackets.confidences))
         comments = _with_comment(comments, TREE_CONFIDENCE_KEY, numbers)
-    return "\n".join([*map(_comment_line, comments), *_rows(sentence, options, start_char), "\n"])
+    block = "\n".join([*map(_comment_line, comments), *_rows(sentence, options, start_char), "\n"])
+    if block.isascii() and "\0" not in block:
+        return block
+    valid = valid_in_conllu(block)
+    return valid if valid == block or own_id(sentence) else block
+
+
+def have_normal_trees(sentences: Iterable[Sentence]) -> bool:
+    """Whether `normalise` would change no tree. This is faster than asking it about each one."""
+    labels: set[str | None] = set()
+    for sentence in sentences:
+        if tree := sentence.brackets:
+            if tree.labels[:1] != [ROOT] or not WRAPPERS.isdisjoint(tree.labels[1:2]):
+                return False
+            labels.update(tree.labels, tree.tags)
+    return NOT_WORDS.isdisjoint(labels) and all(x and base_label(x) == x for x in labels)
 
 
 def normalise_for_rows(sentence: Sentence) -> Sentence:
@@ -99,55 +119,71 @@ def _with_column(misc: str | None, column: Column, value: str | None) -> str | N
 
 
 def _row(fields: Iterable[str | None]) -> str:
-    return "\t".join(one_field(field or "_") for field in fields)
+    filled = [field or "_" for field in fields]
+    return "\t".join(filled if "".join(filled).isprintable() else map(one_field, filled))
 
 
 def _word_rows(columns: Columns, miscs: list[str | None]) -> list[str]:
-    count = len(columns.form)
+    length = len(columns.form)
     table = (
-        range(1, count + 1),
-        *(columns.form, columns.lemma, columns.upos, columns.xpos, columns.feats),
-        ["_" if head is None else str(head) for head in columns.head],
-        *(columns.deprel, columns.deps, miscs),
+        _IDS[:length] if length <= len(_IDS) else list(map(str, range(1, length + 1))),
+        columns.form,
+        columns.lemma,
+        columns.upos,
+        columns.xpos,
+        columns.feats,
+        columns.head,
+        columns.deprel,
+        columns.deps,
+        miscs,
     )
     rows = [
         f"{id}\t{form or '_'}\t{lemma or '_'}\t{upos or '_'}\t{xpos or '_'}\t{feats or '_'}"
-        f"\t{head}\t{deprel or '_'}\t{deps or '_'}\t{misc or '_'}"
+        f"\t{_HEADS.get(head, head)}\t{deprel or '_'}\t{deps or '_'}\t{misc or '_'}"
         for id, form, lemma, upos, xpos, feats, head, deprel, deps, misc in zip(*table, strict=True)
     ]
     # One look at the whole sentence is much cheaper than one at each field.
     text = "".join(rows)
-    if text.count("\t") == 9 * count and "\n" not in text and "\r" not in text:
+    if text.count("\t") == 9 * length and "\n" not in text and "\r" not in text:
         return rows
-    return [_row([str(id), *fields]) for id, *fields in zip(*table, strict=True)]
+    return [_row(None if x is None else str(x) for x in row) for row in zip(*table, strict=True)]
 
 
 def _rows(sentence: Sentence, options: WriteOptions, start_char: int) -> list[str]:
-    columns = sentence.columns
-    miscs = list(columns.misc)
+    columns, multiwords = sentence.columns, sentence.multiwords
+    miscs = columns.misc
     for column in MISC_COLUMNS:
         miscs = list(map(_with_column, miscs, repeat(column), getattr(columns, column.name)))
-    token_miscs = {token.start: token.misc for token in sentence.multiwords}
     if options.confidence and sentence.confidences is not None:
         miscs = [
             with_misc_value(misc, "Confidence", _probability(number))
             for misc, number in zip(miscs, sentence.confidences, strict=True)
         ]
     if options.offsets and sentence.offsets:
-        for start, _, form, _ in sentence.surface():
-            offset = start_char + sentence.offsets[start]
-            span = f"{offset}:{offset + len(form)}"
-            if start in token_miscs:
-                token_miscs[start] = with_misc_value(token_miscs[start], "TokenRange", span)
-            else:
-                miscs[start] = with_misc_value(miscs[start], "TokenRange", span)
-    rows = [*_word_rows(columns, miscs), ""]  # the spare row takes empty nodes after the last word
-    for token in sentence.multiwords:
-        name = f"{token.start + 1}-{token.end}"
-        row = _row([name, token.form, *token.middle.split("\t"), token_miscs[token.start]])
-        rows[token.start] = row + "\n" + rows[token.start]
+        miscs, multiwords = _with_ranges(sentence, miscs, start_char)
+    rows = _word_rows(columns, miscs)
+    for start, end, form, misc, middle in multiwords:
+        row = _row([f"{start + 1}-{end}", form, *middle.split("\t"), misc])
+        rows[start] = f"{row}\n{rows[start]}"
     for node in reversed(sentence.empty_nodes):
-        rows[node.after] = _row(node.row.split("\t")) + "\n" + rows[node.after]
-    if last := rows.pop():
-        rows.append(last[:-1])
+        row = _row(node.row.split("\t"))
+        if node.after < len(columns.form):
+            rows[node.after] = f"{row}\n{rows[node.after]}"
+        else:
+            rows.insert(node.after, row)
     return rows
+
+
+def _with_ranges(
+    sentence: Sentence, miscs: list[str | None], start_char: int
+) -> tuple[list[str | None], list[Multiword]]:
+    """The words' MISC fields and the multiword tokens, with a `TokenRange` for each token."""
+    miscs, multiwords = list(miscs), {token.start: token for token in sentence.multiwords}
+    for start, _, form, _ in sentence.surface():
+        offset = start_char + sentence.offsets[start]
+        span = f"{offset}:{offset + len(form)}"
+        if token := multiwords.get(start):
+            multiwords[start] = token._replace(misc=with_misc_value(token.misc, "TokenRange", span))
+        else:
+            miscs[start] = with_misc_value(miscs[start], "TokenRange", span)
+    return miscs, list(multiwords.values())

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from arcspan.document import Document, Word
+from arcspan.document import Document, Sentence
 from arcspan.document.columns import WORD_FIELDS
 from arcspan.document.ranking import repeated
 from arcspan.drawing.cells import neutralise
-from arcspan.formats.conllu_writer import normalise_for_rows
+from arcspan.formats.cache import BoundedCache
+from arcspan.formats.conllu_writer import have_normal_trees, normalise_for_rows
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.safe_text import one_line
+from arcspan.formats.saved import word_columns
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 WORD_HEADER = ("doc_id", "sent_id", *WORD_FIELDS)
@@ -34,25 +37,28 @@ def row(fields: Iterable[object], format: str) -> str:
     return delimiter.join("" if x is None else cell(str(x), delimiter) for x in fields) + "\n"
 
 
-def _values(word: Word, start_char: int) -> Iterable[object]:
-    values = {name: getattr(word, name) for name in WORD_FIELDS}
-    if word.start_char is not None:
-        values["start_char"] += start_char
-        values["end_char"] += start_char
-    if word.confidence is not None:
-        values["confidence"] = f"{word.confidence:.3f}"
-    return values.values()
+def _word_cells(sentence: Sentence, start_char: int, cells: BoundedCache[str]) -> list[list[str]]:
+    """A column of cells for each of `WORD_FIELDS`."""
+    *columns, starts, ends, confidences = word_columns(sentence)
+    table = [["" if x is None else cells[str(x)] for x in column] for column in columns]
+    table.append(["" if x is None else f"{x:.3f}" for x in confidences])
+    table += (["" if x is None else str(start_char + x) for x in each] for each in (starts, ends))
+    return table
 
 
 def _rows(documents: Iterable[Document], format: str) -> Iterator[str]:
     """The rows without the header, which is written once even if several workers write rows."""
+    delimiter = DELIMITERS[format]
+    cells = BoundedCache(partial(cell, delimiter=delimiter))
     for document in documents:
-        yield "".join(
-            row([document.id, id, *_values(word, document.start_char)], format)
-            for sentence in map(normalise_for_rows, repeated(document.sentences))
-            for id in [sentence.id]
-            for word in sentence.words
-        )
+        sentences, lines = list(repeated(document.sentences)), []
+        if not have_normal_trees(sentences):
+            sentences = list(map(normalise_for_rows, sentences))
+        for sentence in sentences:
+            ids = row([document.id, sentence.id], format)[:-1] + delimiter
+            words = zip(*_word_cells(sentence, document.start_char, cells), strict=True)
+            lines += [f"{ids}{delimiter.join(word)}\n" for word in words]
+        yield "".join(lines)
 
 
 def write_csv(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:

@@ -44,6 +44,18 @@ def with_id(sentence: Sentence, id: str) -> Sentence:
     return replace(renamed(sentence), alternatives=list(map(renamed, sentence.alternatives)))
 
 
+def renumber(sentences: Iterable[Sentence], stem: str, first: int) -> None:
+    """Number from `first`, in place, the sentences that a parser has found in raw text."""
+    for number, sentence in enumerate(sentences, first):
+        id = sentence_id(stem, number)
+        if sentence.alternatives:
+            sentence.alternatives = with_id(sentence, id).alternatives
+        for place, comment in enumerate(sentence.comments):
+            if comment.startswith(_COMMENT):
+                sentence.comments[place] = _COMMENT + id
+                break
+
+
 class UniqueIds:
     """The ids of one output. A temporary database holds the stems, so memory stays flat."""
 

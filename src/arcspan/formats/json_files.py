@@ -24,6 +24,7 @@ from arcspan.formats.saved import save_document
 
 # JSON allows these unescaped, but they end a line for some programs, or cannot be UTF-8.
 _TO_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_BELOW_DELETE = bytes(range(0x7F))
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _TOO_DEEP = f"the record is nested past the limit of {limits.RECORD_DEPTH} levels"
 _SPACE = re.compile(r"[ \t\n]*")
@@ -109,12 +110,14 @@ def _encode(document: Document) -> str:
     saved = save_document(document)
     try:
         exact = msgspec.structs.replace(saved, record=_exact(saved.record))
-        return msgspec.json.encode(exact).decode()
+        data = msgspec.json.encode(exact)
     except UnicodeEncodeError:  # a lone surrogate, which only the slower encoder takes
         plain = msgspec.to_builtins(msgspec.structs.replace(saved, record={}))
-        return json.dumps(
-            plain | {"record": saved.record}, ensure_ascii=False, separators=(",", ":")
-        )
+        plain["record"] = saved.record
+        return _escaped(json.dumps(plain, ensure_ascii=False, separators=(",", ":")))
+    # Nearly all of a line is ASCII, and deleting that is much faster than searching it.
+    rest = data.translate(None, _BELOW_DELETE).decode()
+    return _escaped(data.decode()) if _TO_ESCAPE.search(rest) else data.decode()
 
 
 def _escaped(line: str) -> str:
@@ -132,7 +135,6 @@ def write_jsonl(documents: Iterable[Document], options: WriteOptions) -> Iterato
             line = _encode(document)
         except (TypeError, ValueError, RecursionError) as error:
             raise DataError(f"the document is not JSON data: {error}", document.source) from None
-        line = _escaped(line)
         if len(line) > limits.RECORD_CHARACTERS:
             raise DataError(
                 f"the document would be over the limit of {limits.RECORD_CHARACTERS:,} characters "

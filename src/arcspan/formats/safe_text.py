@@ -30,7 +30,18 @@ def valid_in_conllu(text: str) -> str:
     """
     if text.isascii() and "\0" not in text:
         return text
-    return unicodedata.normalize("NFC", _UNDECODED.sub("?", text))
+    if "\0" in text or "\ufffd" in text or _has_surrogates(text):
+        text = _UNDECODED.sub("?", text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _has_surrogates(text: str) -> bool:
+    """Encoding a text is several times faster than searching it."""
+    try:
+        text.encode("utf-8")
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def encode(text: str, *, terminal: bool = False) -> bytes:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from itertools import repeat
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Annotated, Any
 
 import msgspec
@@ -16,7 +17,6 @@ from arcspan.document import (
     EmptyNode,
     Multiword,
     Sentence,
-    Word,
 )
 from arcspan.document.columns import COLUMN_NAMES, COLUMNS
 from arcspan.document.comments import comment_lines, read_comments
@@ -27,6 +27,7 @@ from arcspan.formats.safe_text import one_field
 
 VERSION = 1
 _NO_MIDDLE = ["_"] * 7
+_OWN_COLUMNS = attrgetter("form", *COLUMN_NAMES)
 
 Count = Annotated[int, Meta(ge=0, lt=2**62)]
 Filled = Annotated[str, Meta(min_length=1)]
@@ -43,6 +44,7 @@ SavedWord: Any = msgspec.defstruct(
         ("confidence", float | None, None),
     ],
     module=__name__,
+    gc=False,
 )
 
 
@@ -60,7 +62,7 @@ class SavedEmptyNode(Struct):
     columns: Annotated[list[str], Meta(min_length=10, max_length=10)]
 
 
-class SavedPhrase(Struct, omit_defaults=True):
+class SavedPhrase(Struct, omit_defaults=True, gc=False):
     label: str
     start: Count
     end: Count
@@ -105,49 +107,56 @@ def save_document(document: Document) -> SavedDocument:
         segmentation=document.segmentation,
         text=document.text,
         record=document.record,
-        sentences=list(map(_save_sentence, repeated(document.sentences))),
+        sentences=list(map(save_sentence, repeated(document.sentences))),
     )
 
 
-def _save_sentence(sentence: Sentence) -> SavedSentence:
-    columns, count = sentence.columns, len(sentence)
-    starts: list[int | None] = list(sentence.offsets) or [None] * count
-    multiwords = []
-    for token in sentence.multiwords:
-        middle = token.middle.split("\t")
-        saved = SavedMultiword(
-            token.start + 1, token.end, token.form, token.misc, starts[token.start]
-        )
-        saved.columns = None if middle == _NO_MIDDLE else middle
-        multiwords.append(saved)
-        if sentence.offsets:
-            inside = (Word(sentence, index) for index in range(token.start, token.end))
-            starts[token.start : token.end] = [word.start_char for word in inside]
-    ends = [
-        None if start is None else start + len(form)
-        for start, form in zip(starts, columns.form, strict=True)
-    ]
-    fields = [getattr(columns, name) for name in ("form", *COLUMN_NAMES)]
-    confidences = [None] * count if sentence.confidences is None else sentence.confidences
-    return SavedSentence(
+def word_columns(sentence: Sentence) -> tuple[Sequence[Any], ...]:
+    """A column for each field of `SavedWord`, in its order."""
+    forms = sentence.columns.form
+    blank = [None] * len(forms)
+    starts: list[int | None] = [*(sentence.offsets or blank)]
+    for token in sentence.multiwords if sentence.offsets else ():
+        starts[token.start : token.end] = sentence.starts_inside(token)
+    ends = [None if x is None else x + len(form) for x, form in zip(starts, forms, strict=True)]
+    ids = range(1, len(forms) + 1)
+    return ids, *_OWN_COLUMNS(sentence.columns), starts, ends, sentence.confidences or blank
+
+
+def phrase_columns(tree: Brackets) -> tuple[Sequence[Any], ...]:
+    """A column for each field of `SavedPhrase`, in its order."""
+    return tree.labels, tree.starts, tree.ends, tree.confidences or [None] * len(tree.labels)
+
+
+def save_sentence(sentence: Sentence) -> SavedSentence:
+    saved = save_outline(sentence)
+    saved.words = list(map(SavedWord, *word_columns(sentence)))
+    if saved.constituency and sentence.brackets:
+        saved.constituency.phrases = list(map(SavedPhrase, *phrase_columns(sentence.brackets)))
+    return saved
+
+
+def save_outline(sentence: Sentence) -> SavedSentence:
+    """The sentence without its words and phrases, which a table takes as columns."""
+    saved = SavedSentence(
         id=sentence.id,
         text=sentence.text,
         rank=sentence.rank or UNSET,
         score=UNSET if sentence.score is None else sentence.score,
         comments=comment_lines(sentence),
-        words=list(map(SavedWord, range(1, count + 1), *fields, starts, ends, confidences)),
-        multiwords=multiwords,
-        empty_nodes=[SavedEmptyNode(after, row.split("\t")) for after, row in sentence.empty_nodes],
-        constituency=_save_tree(sentence),
+        words=[],
     )
-
-
-def _save_tree(sentence: Sentence) -> SavedTree | None:
-    if (tree := sentence.brackets) is None:
-        return None
-    confidences = tree.confidences or repeat(None)
-    phrases = list(map(SavedPhrase, tree.labels, tree.starts, tree.ends, confidences))
-    return SavedTree(tree=str(sentence.constituency), phrases=phrases, tags=tree.tags)
+    for start, end, form, misc, middle in sentence.multiwords:
+        offset = sentence.offsets[start] if sentence.offsets else None
+        columns = middle.split("\t")
+        stated = None if columns == _NO_MIDDLE else columns
+        saved.multiwords.append(SavedMultiword(start + 1, end, form, misc, offset, stated))
+    for after, row in sentence.empty_nodes:
+        saved.empty_nodes.append(SavedEmptyNode(after, row.split("\t")))
+    if tree := sentence.brackets:
+        spelled = tree.spelled(sentence.columns.form)
+        saved.constituency = SavedTree(tree=spelled, phrases=[], tags=tree.tags)
+    return saved
 
 
 def load_document(data: dict[str, Any], source: str, line: int) -> Document:

@@ -163,8 +163,8 @@ def write_trees(documents: Iterable[Document], options: WriteOptions) -> Iterato
                     document.source,
                     sentence.line,
                 )
-            lines += [f"{line}\n" for line in (*heading(sentence), sentence.constituency)]
-        yield "".join(lines)
+            lines += [*heading(sentence), sentence.brackets.spelled(sentence.columns.form)]
+        yield "\n".join([*lines, ""])
 
 
 def word_difference(leaves: list[str], forms: list[str]) -> str | None:

@@ -12,7 +12,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from arcspan.document import DataError, Document
-from arcspan.formats.identifiers import id_stem, sentence_id, with_id
+from arcspan.formats.identifiers import id_stem, renumber
 from arcspan.jobs.chunks import ChunkEncoder
 from arcspan.jobs.units import Portion, Unit
 from arcspan.parsing.request import Request
@@ -56,11 +56,7 @@ def _renumber(document: Document, before: Numbering) -> None:
 
     if not (document.part and before.sentences and document.sentences):
         return
-    stem = document.id_stem or id_stem(document.id)
-    document.sentences = [
-        with_id(sentence, sentence_id(stem, number))
-        for number, sentence in enumerate(document.sentences, before.sentences + 1)
-    ]
+    renumber(document.sentences, document.id_stem or id_stem(document.id), before.sentences + 1)
     first = document.sentences[0]
     if gap_kind(before.gap + document.text[: first.offsets[0]]) != PARAGRAPH:
         for parse in (first, *first.alternatives):
