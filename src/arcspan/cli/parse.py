@@ -42,6 +42,7 @@ from arcspan.jobs.parsing import UnitParser
 from arcspan.jobs.report import Summary
 from arcspan.jobs.run import run, settings_of
 from arcspan.jobs.sources import Reader, Source
+from arcspan.jobs.workers import Workers, default_count
 from arcspan.parsing.request import Request
 from arcspan.store.families import Kind
 from arcspan.store.finding import DEFAULT_MODEL
@@ -80,7 +81,7 @@ def parse(
             min=1,
             metavar="N",
             help="Processes that parse, also inside one file. "
-            "Default: 1; with --ray, all CPUs but one.",
+            "Default: up to 4 for a large input, else 1; with --ray, all CPUs but one.",
         ),
     ] = None,
     resume: Annotated[
@@ -140,9 +141,9 @@ def parse(
             sources = shared_sources(texts, files)
         stored = open_model(model).expect(Kind.PARSER)
         assert stored.folder  # no parser is a single file
-        load = partial(stored.load, threads, beam)
-        if ray or (jobs or 1) > 1:  # each worker finds the model itself
-            load = partial(load_parser, stored.folder.reference, threads=threads or 1, beam=beam)
+        # Each worker finds the model itself.
+        worker_load = partial(load_parser, stored.folder.reference, threads=threads or 1, beam=beam)
+        load = worker_load if ray or (jobs or 1) > 1 else partial(stored.load, threads, beam)
         if any((input_format or detect_format(source.name)) == "parquet" for source in sources):
             require("parquet", "Parquet")  # fail now, and not hours into the run
         shared = len(sources) > 1 and not to_folder
@@ -168,7 +169,13 @@ def parse(
                 destination = StreamOutput(output, sources, encoder)
             else:
                 destination = FileOutput(output, sources, encoder)
-            summary = run(destination, reader, unit_parser, settings, jobs=jobs or 1, resume=resume)
+            if jobs or threads:
+                workers = Workers(jobs or 1, worker_load)
+            else:
+                workers = Workers(default_count(stored.folder.size), worker_load, optional=True)
+            summary = run(
+                destination, reader, unit_parser, settings, workers=workers, resume=resume
+            )
     if to_folder or ray or resume or summary.skipped:
         tell(summary)
     if summary.skipped:

@@ -7,6 +7,7 @@ only when all earlier units have been parsed, perhaps by other workers.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, NamedTuple
@@ -126,6 +127,13 @@ class UnitParser:
 
     def _pipe(self, documents: list[Document]) -> list[Document]:
         return list(self._parser.pipe(documents, **self.request._asdict()))
+
+    def warm_up(self, sample: str) -> None:
+        """Load the model, and compile the kernels that a sample of text needs."""
+        parser = self._parser
+        if sample:
+            with suppress(DataError):
+                parser(sample, best=self.request.best)
 
     def parse(self, unit: Unit) -> ParsedUnit:
         try:

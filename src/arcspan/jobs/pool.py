@@ -1,4 +1,4 @@
-"""The worker processes of `--jobs`, which parse and encode units in parallel.
+"""The worker processes, which parse and encode units in parallel.
 
 A worker parses a unit, keeps the documents, and reports the unit's `Increment`. When all earlier
 units have been parsed, the parent sends it the `Numbering` at which the unit starts, and it encodes
@@ -11,6 +11,7 @@ large result, and because Python warns of its leaked semaphores when the parent 
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -18,22 +19,40 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain
 from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
 from typing import Any, cast
 
 from arcspan.document import ArcspanError
-from arcspan.jobs.parsing import Increment, Numbering, ParsedUnit, UnitParser
+from arcspan.jobs.parsing import Increment, Numbering, ParsedUnit, UnitParser, documents_of
 from arcspan.jobs.units import Unit
+from arcspan.system.garbage import collect_rarely
 from arcspan.system.processes import WORKER_DIED
 
 _UNITS_AHEAD = 4  # the most units, for each worker, that are sent but not yet written
+_WARM_UP = -1  # in place of a unit's number
+_SAMPLE_CHARACTERS = 3000
+
+Task = str | Unit | Numbering  # asks a worker to warm up on a text, to parse, or to encode
+logger = logging.getLogger("arcspan")
+
+
+class _Forwarder(logging.Handler):
+    """Sends a worker's messages to the parent, which owns the terminal and the progress bar."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__()
+        self._connection = connection
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            self._connection.send((record.levelno, record.getMessage()))
 
 
 def _serve(unit_parser: UnitParser, connection: Connection) -> None:
-    """The main function of a worker. A unit asks it to parse, and a numbering to encode."""
-    requests: SimpleQueue[tuple[int, Unit | Numbering]] = SimpleQueue()
+    """The main function of a worker."""
+    requests: SimpleQueue[tuple[int, Task]] = SimpleQueue()
 
     def listen() -> None:
         """Read at once, so that the parent never blocks in `send`. Exit when the parent ends."""
@@ -45,12 +64,17 @@ def _serve(unit_parser: UnitParser, connection: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=listen, daemon=True).start()
+    collect_rarely()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_Forwarder(connection))
     held: dict[int, ParsedUnit] = {}
     while True:
         number, request = requests.get()
-        answer: Increment | Unit | Exception
+        answer: Increment | Unit | Exception | None = None
         try:
-            if isinstance(request, Numbering):
+            if isinstance(request, str):
+                unit_parser.warm_up(request)
+            elif isinstance(request, Numbering):
                 answer = unit_parser.encode(held.pop(number), request)
             else:
                 held[number] = unit_parser.parse(request)
@@ -119,7 +143,7 @@ def _dispatch(
             if isinstance(answer, Increment):
                 parsed[number] = worker, answer
                 idle.append(worker)
-            else:
+            elif answer is not None:
                 encoded[number] = answer
         while numbered in parsed:
             worker, increment = parsed.pop(numbered)
@@ -128,7 +152,7 @@ def _dispatch(
             numbered += 1
 
 
-def _send(worker: Connection, number: int, request: Unit | Numbering) -> None:
+def _send(worker: Connection, number: int, request: Task) -> None:
     try:
         worker.send((number, request))
     except OSError:
@@ -136,24 +160,37 @@ def _send(worker: Connection, number: int, request: Unit | Numbering) -> None:
 
 
 def _receive(worker: Connection) -> tuple[int, Any]:
+    """A unit's number and the answer about it. The answer is None if a message came instead."""
     try:
         number, answer = worker.recv()
     except (EOFError, OSError):
         raise ArcspanError(WORKER_DIED) from None
     if isinstance(answer, Exception):
         raise answer
+    if isinstance(answer, str):
+        logger.log(number, "%s", answer)
+        return number, None
     return number, answer
 
 
+def _warm_up(workers: list[Connection], unit: Unit) -> None:
+    """Have all workers load the model, and one compile the kernels, which the others then read."""
+    texts = (document.text[:_SAMPLE_CHARACTERS] for document in documents_of(unit))
+    sample = "\n\n".join(texts)[:_SAMPLE_CHARACTERS] + " Owls hunt."
+    for worker in workers:
+        _send(worker, _WARM_UP, sample if worker is workers[0] else "")
+    for worker in workers:
+        while _receive(worker)[0] != _WARM_UP:
+            pass
+
+
 def in_workers(
-    unit_parser: UnitParser, units: Iterator[Unit], numbering: Numbering, jobs: int
+    unit_parser: UnitParser, units: Iterator[Unit], numbering: Numbering, count: int
 ) -> Iterator[tuple[Unit, Numbering]]:
-    """Like `UnitParser.run`. At most one worker starts for each unit, and none for just one."""
-    first = list(islice(units, jobs))
-    count, units = len(first), chain(iter(first), units)
-    del first
-    if count < 2:
-        yield from unit_parser.run(units, numbering)
-    else:
-        with _workers(unit_parser, count) as workers:
-            yield from _dispatch(workers, units, numbering)
+    """Like `UnitParser.run`, for one unit or more."""
+    with _workers(unit_parser, count) as workers:
+        first = next(units)
+        _warm_up(workers, first)
+        units = chain(iter([first]), units)
+        del first
+        yield from _dispatch(workers, units, numbering)

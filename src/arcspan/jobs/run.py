@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 
@@ -14,10 +14,11 @@ import msgspec
 from arcspan.document import ArcspanError, DataError, UsageError
 from arcspan.jobs.journal import RunSettings
 from arcspan.jobs.outputs import Output
-from arcspan.jobs.parsing import Numbering, UnitParser
+from arcspan.jobs.parsing import UnitParser
 from arcspan.jobs.report import Progress, Summary, report_faults, terminal_bar
 from arcspan.jobs.sources import Reader
-from arcspan.jobs.units import Unit, cut_units
+from arcspan.jobs.units import cut_units
+from arcspan.jobs.workers import Workers, encoded_units, is_large
 from arcspan.store.folder import Manifest
 
 logger = logging.getLogger("arcspan")
@@ -44,19 +45,12 @@ def settings_of(
     }
 
 
-def _encoded(
-    unit_parser: UnitParser, units: Iterator[Unit], numbering: Numbering, jobs: int
-) -> Generator[tuple[Unit, Numbering]]:
-    if jobs == 1:
-        yield from unit_parser.run(units, numbering)
-    else:
-        from arcspan.jobs.pool import in_workers
-
-        yield from in_workers(unit_parser, units, numbering, jobs)
-
-
 def _parse_groups(
-    output: Output, groups: list[Sequence[int]], reader: Reader, unit_parser: UnitParser, jobs: int
+    output: Output,
+    groups: list[Sequence[int]],
+    reader: Reader,
+    unit_parser: UnitParser,
+    workers: Workers,
 ) -> None:
     """Parse the groups of sources that `output.open` returned, and write each unit."""
     sources, cursor = output.sources, output.cursor
@@ -73,11 +67,13 @@ def _parse_groups(
         cut_units(sources, group, reader, None if number else start, dropped)
         for number, group in enumerate(groups)
     )
+    if workers.optional and is_large((sources[index] for index in chain(*groups)), reader):
+        workers = workers._replace(optional=False)
     typed = any(source.streamed for source in sources) and sys.stdin.isatty()
     quick = all(source.text is not None for source in sources)
     with (
         terminal_bar(not (unit_parser.encoder.options.terminal or typed or quick)) as bar,
-        closing(_encoded(unit_parser, units, cursor.numbering, jobs)) as results,
+        closing(encoded_units(unit_parser, units, cursor.numbering, workers)) as results,
     ):
         progress = Progress(total, done + cursor.position.bytes, bar)
         for unit, numbering in results:
@@ -104,7 +100,7 @@ def run(
     unit_parser: UnitParser,
     settings: RunSettings,
     *,
-    jobs: int,
+    workers: Workers,
     resume: bool,
 ) -> Summary:
     """Parse the output's sources into it. A bad file is skipped, unless it is the only one."""
@@ -113,7 +109,7 @@ def run(
             groups = output.open(stack, settings, resume)
             if resume:
                 (output.cursor.before + output.cursor.current).repeat_messages()
-            _parse_groups(output, groups, reader, unit_parser, jobs)
+            _parse_groups(output, groups, reader, unit_parser, workers)
             return output.finish()
     except BrokenPipeError:
         raise
