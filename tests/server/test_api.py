@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 import socket
@@ -13,6 +14,7 @@ from formats.samples import TEXT
 import arcspan
 from arcspan.server.app import MEDIUM
 from arcspan.server.batching import Job, Worker
+from arcspan.server.protocol import MOST_HEAD_BYTES
 
 
 def written(document, format, folder):
@@ -98,7 +100,7 @@ class Held:
 
 
 def test_jobs_that_wait_share_a_batch_but_not_their_faults(models):
-    parser, worker = Held(models["en-fast"]), Worker("test")
+    parser = Held(models["en-fast"])
     blank = arcspan.document.Sentence(arcspan.document.Columns.of([" "]))
     documents = [arcspan.Document(text, segmentation="none") for text in ("Wait", "a", "b", "c")]
     documents.append(arcspan.Document.from_sentences([blank]))
@@ -106,18 +108,21 @@ def test_jobs_that_wait_share_a_batch_but_not_their_faults(models):
         Job(parser, 1, [each].copy, lambda parsed: [next(parsed).text.encode()])
         for each in documents
     ]
-    for job in jobs:
-        worker.submit(job)
-        parser.entered.wait(120)
-    jobs[2].abandon()
-    parser.released.set()
-    for index, expected in ((0, b"Wait"), (1, b"a"), (3, b"c")):
-        with jobs[index].result.result() as answer:
-            answer.seek(0)
-            assert answer.read() == expected
-    assert isinstance(jobs[4].result.exception(), arcspan.DataError)
+
+    async def outcomes():
+        worker, tasks = Worker("test"), []
+        for job in jobs:
+            tasks.append(asyncio.create_task(worker.run(job)))
+            await asyncio.to_thread(parser.entered.wait, 120)
+        tasks.pop(2).cancel()
+        await asyncio.sleep(0)
+        parser.released.set()
+        worker.close()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    *answers, error = asyncio.run(outcomes())
+    assert answers == [b"Wait", b"a", b"c"] and isinstance(error, arcspan.DataError)
     assert parser.batches[1] == ["a", "c", ""]
-    worker.close()
 
 
 def until(condition):
@@ -215,6 +220,25 @@ def test_an_oversized_body_is_refused_before_it_has_all_come(serving, models):
             opener.open(str(client.base_url.join("/process")), b"a" * 20_000_000)
         assert caught.value.code == 413 and b"1,000 bytes" in caught.value.read()
         until(lambda: client.get("/health").json()["requests"] == 0)
+
+
+def test_a_query_may_be_long_but_a_head_has_a_limit(client):
+    def status(head):
+        with socket.create_connection(("127.0.0.1", client.base_url.port), 120) as sending:
+            sending.sendall(head.encode())
+            return sending.makefile().readline().split()[1]
+
+    query = f"tokenizer&data={'+' * 100_000}Hi"
+    assert status(f"GET /process?{query} HTTP/1.1\r\nHost: a\r\n\r\n") == "200"
+    for start in ("GET /process?data=", "GET /health HTTP/1.1\r\nHost: "):
+        assert status(start.ljust(MOST_HEAD_BYTES + 1, "a")) == "400"
+    assert status("CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n") == status("Hi\r\n\r\n") == "400"
+
+
+def test_an_offer_to_upgrade_is_ignored(client):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    for text in ("Owls hunt.", "Bats do too."):
+        assert client.post("/parse", json={"text": text}, headers=offer).json()["text"] == text
 
 
 def test_the_page_refuses_costly_work(client):

@@ -1,19 +1,20 @@
 """The routes, and how a request goes to a worker thread and its answer comes back."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 import arcspan
 from arcspan.document import ArcspanError
 from arcspan.server import openapi, page, udpipe
-from arcspan.server.batching import SPOOL_BYTES, Job, Worker
+from arcspan.server.batching import SPOOL_BYTES, Answer, Job, Worker
 from arcspan.server.limits import ANY_ORIGIN, Admission, Capacity, RefuseOnShutdown, error_response
 from arcspan.server.parse import Models, parse
 
@@ -29,7 +30,7 @@ _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/cs
 _OWN_ASSETS = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'"}
 
 
-def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
+def create_app(models: Models, most_bytes: int, most_requests: int) -> ASGIApp:
     capacity = Capacity(most_bytes, most_requests)
     workers: dict[str, Worker] = {}
 
@@ -51,8 +52,6 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
         redoc_url=None,
         lifespan=lifespan,
     )
-    app.add_middleware(Admission, capacity=capacity)
-    app.add_middleware(RefuseOnShutdown)
 
     async def answer(request: Request, read: Callable[[bytes], Job], kind: str = "") -> Response:
         body = request.scope["body"]
@@ -61,11 +60,11 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
             job = read(body) if small else await asyncio.to_thread(read, body)
             size = job.characters
             kind = kind or ("small" if size <= SMALL else "medium" if size <= MEDIUM else "large")
-            workers[kind].submit(job)
-            result = asyncio.wrap_future(job.result)
-            if kind != "small" and not await _wait_for_result(result, request, job):
-                return Response(status_code=499)
-            return _response(await result, job.media_type)
+            running = workers[kind].run(job)
+            result = await (running if kind == "small" else _while_connected(running, request))
+            return (
+                Response(status_code=499) if result is None else _response(result, job.media_type)
+            )
         except ArcspanError as error:
             return error_response(request.scope["path"], 400, str(error))
         except OSError as error:
@@ -116,28 +115,43 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> FastAPI:
         app.add_route(route, file, include_in_schema=False)
 
     app.openapi_schema = app.openapi() | {"components": {"schemas": openapi.SCHEMAS}}
-    return app
+    parsing = {
+        ("POST", "/parse"): parse_text,
+        ("GET", "/process"): process,
+        ("POST", "/process"): process,
+    }
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        """FastAPI's layers take about as long as parsing a sentence, so these routes skip them."""
+        if scope["type"] == "http" and (endpoint := parsing.get((scope["method"], scope["path"]))):
+            response = await endpoint(Request(scope, receive))
+            await response(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return RefuseOnShutdown(Admission(route, capacity))
 
 
-async def _wait_for_result(result: asyncio.Future[IO[bytes]], request: Request, job: Job) -> bool:
-    """Wait for the result. If the client disconnects first, stop the job and return False."""
+async def _while_connected(running: Awaitable[Answer], request: Request) -> Answer | None:
+    """Wait for a job. If the client disconnects first, stop the job and return None."""
+    result = asyncio.ensure_future(running)
     left: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
+        return result.result() if result.done() else None
     finally:
         left.cancel()
-        if result.cancel():
-            job.abandon()
-    return job.wanted
+        result.cancel()
 
 
-def _response(answer: IO[bytes], media_type: str) -> Response:
+def _response(answer: Answer, media_type: str) -> Response:
+    if isinstance(answer, bytes):
+        return Response(answer, media_type=media_type)
+
     def chunks() -> Iterator[bytes]:
         with answer:
             answer.seek(0)
             while chunk := answer.read(SPOOL_BYTES):
                 yield chunk
 
-    if (size := answer.tell()) <= SPOOL_BYTES:
-        return Response(b"".join(chunks()), media_type=media_type)
-    return StreamingResponse(chunks(), 200, {"Content-Length": str(size)}, media_type)
+    return StreamingResponse(chunks(), 200, {"Content-Length": str(answer.tell())}, media_type)

@@ -15,7 +15,7 @@ from arcspan.formats.conllu_writer import write_conllu
 from arcspan.formats.long_documents import sentence_parts, text_parts
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.safe_text import encode
-from arcspan.formats.saved import SavedDocument, save_document
+from arcspan.formats.saved import SavedDocument, save_document, save_sentence
 from arcspan.formats.trees import write_trees
 from arcspan.parsing.parser import Parser
 from arcspan.parsing.request import LineBreaks, Request
@@ -100,6 +100,5 @@ def _as_json(parts: Iterable[Document], text: str, model: str) -> Iterator[bytes
     fields = msgspec.structs.asdict(save_document(Document(text, segmentation="words")))
     yield msgspec.json.encode({"model": model, **fields}).removesuffix(b"]}")
     for index, sentence in enumerate(sentences_of(parts)):
-        (saved,) = save_document(Document("", [sentence])).sentences
-        yield b"," * (index > 0) + msgspec.json.encode(saved)
+        yield b"," * (index > 0) + msgspec.json.encode(save_sentence(sentence))
     yield b"]}"

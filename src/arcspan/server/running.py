@@ -6,11 +6,11 @@ import errno
 import socket
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from arcspan.document import ArcspanError
+from arcspan.server.protocol import Protocol
 
-MOST_HEADER_BYTES = 4 << 20  # a GET request carries its text here
 GRACE_SECONDS = 10  # for open requests to finish, when the server is told to stop
 
 
@@ -38,13 +38,12 @@ def address(listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-def make_server(app: FastAPI) -> uvicorn.Server:
+def make_server(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
-            http="h11",
+            http=Protocol,
             ws="none",
-            h11_max_incomplete_event_size=MOST_HEADER_BYTES,
             log_config=None,
             log_level="error",
             access_log=False,

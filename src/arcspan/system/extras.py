@@ -13,7 +13,7 @@ MODULES = {
     "translation": (*_TRAIN, "sacrebleu"),
     "scenes": (*_TRAIN, "skimage"),
     "vectors": ("gensim", "sklearn", "matplotlib"),
-    "serve": ("fastapi", "fastapi_offline", "uvicorn", "python_multipart"),
+    "serve": ("fastapi", "fastapi_offline", "httptools", "uvicorn", "python_multipart"),
     "parquet": ("pyarrow",),
     "ray": ("ray", "pyarrow", "pandas"),
     "spacy": ("spacy",),
