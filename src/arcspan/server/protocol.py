@@ -5,16 +5,53 @@ This relies on private names of uvicorn, whose version `pyproject.toml` bounds.
 
 from __future__ import annotations
 
+import asyncio
+from typing import Any, cast
+
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MOST_HEAD_BYTES = 4 << 20  # a GET request carries its text here
 
 
+class _JoiningTransport:
+    """A transport that sends a response's head together with the start of its body.
+
+    uvicorn writes them apart, and each write is a system call and a packet that wakes the client.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._held = b""
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if not self._held and data.startswith(b"HTTP/1.1 200 "):
+            self._held = data
+            asyncio.get_running_loop().call_soon(self._flush)
+        else:
+            data, self._held = self._held + data, b""
+            self._transport.write(data)
+
+    def _flush(self) -> None:
+        if self._held:
+            self.write(b"")
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
 class Protocol(HttpToolsProtocol):
     """Limits a request's head, takes a long query, and ignores an offer to upgrade."""
 
     _head_bytes = 0  # received since a head was last complete or a body last grew
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(cast("asyncio.Transport", _JoiningTransport(transport)))
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
