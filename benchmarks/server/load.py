@@ -149,6 +149,7 @@ def main() -> None:
         "health": milliseconds(health),
         "small": milliseconds(small),
     }
+    result["share"] = piped / result["seconds"]
     latency, speed = "{median:.0f}, {p99:.0f}, {worst:.0f} ms".format_map, result["words/s"]
     rows = [
         [f"{options.clients} clients, {len(texts):,} requests", options.model],
@@ -157,6 +158,7 @@ def main() -> None:
         ["Requests/s", f"{len(texts) / result['seconds']:,.0f}"],
         ["Words/s: server", f"{speed['server']:,.0f}"],
         ["Words/s: `nlp.pipe`; `nlp` on each text", "{pipe:,.0f}; {calls:,.0f}".format_map(speed)],
+        ["The server's share of `nlp.pipe`'s rate", f"{result['share']:.0%}"],
         ["Latency: median, 99th percentile, worst", latency(result["latency"])],
         ["Memory after each fifth, MB", ", ".join(f"{x:.0f}" for x in result["memory"])],
         [f"One request of {options.large:,} characters", f"{large[2]:.1f} s"],

@@ -71,7 +71,7 @@ def _until_large(units: Iterator[Unit]) -> Iterator[Unit]:
         characters += sum(len(document.text) for document in documents_of(unit))
         yield unit
         asked = time.monotonic()
-        if characters >= LARGE_CHARACTERS and waiting < (asked - started) / 2:
+        if characters >= LARGE_CHARACTERS and waiting <= (asked - started) / 2:
             return
 
 

@@ -7,7 +7,17 @@ import numpy as np
 from arcspan.kernels.arrays import Floats, Ints
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import NEVER, in_whole_vectors
-from arcspan.kernels.simd import LANES, exp, higher, highest, leading_below, read, spread, total, write
+from arcspan.kernels.simd import (
+    LANES,
+    exp,
+    higher,
+    highest,
+    leading_below,
+    read,
+    spread,
+    total,
+    write,
+)
 
 
 @compiled

@@ -113,7 +113,9 @@ class _Product:
             for start, row_sums in zip(row_starts, sums, strict=True):
                 activations = broadcast(builder, load(start, step.index))
                 for total, factors in zip(row_sums, weights, strict=True):
-                    added = self._tile.add_products(builder, builder.load(total), activations, factors)
+                    added = self._tile.add_products(
+                        builder, builder.load(total), activations, factors
+                    )
                     builder.store(added, total)
 
         scales = [load(start, size(SCALES), REALS) for start in panel_starts]
@@ -124,7 +126,11 @@ class _Product:
             for panel, total, scale, bias in zip(panels, row_sums, scales, biases, strict=True):
                 terms = builder.sitofp(builder.load(total), REALS), builder.fmul(row_scale, scale)
                 value = call(
-                    builder, "llvm.fmuladd.v16f32", REALS, *terms, load(out, panel) if self._adds else bias
+                    builder,
+                    "llvm.fmuladd.v16f32",
+                    REALS,
+                    *terms,
+                    load(out, panel) if self._adds else bias,
                 )
                 builder.store(value, builder.gep(out, [panel]), align=4)
 

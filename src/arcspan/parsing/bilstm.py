@@ -59,28 +59,50 @@ def _sweep(
         affine(states, units, from_state, gates, running)
         for row in range(running):
             word = offsets[row + 1] - 1 - step if backward else offsets[row] + step
-            entry, following = entries[word], entries[min(max(word + 1 - 2 * backward, 0), len(out) - 1)]
+            entry, following = (
+                entries[word],
+                entries[min(max(word + 1 - 2 * backward, 0), len(out) - 1)],
+            )
             for unit in range(0, size, LANES):
-                place = table, entry, following, _GATES * (backward * size + unit), gates, row, _GATES * unit
+                place = (
+                    table,
+                    entry,
+                    following,
+                    _GATES * (backward * size + unit),
+                    gates,
+                    row,
+                    _GATES * unit,
+                )
                 admit, admit_under = _gate(place, _ADMIT)
                 forget, forget_under = _gate(place, _FORGET)
                 update, update_under = _gate(place, _UPDATE)
                 under = admit_under * update_under
                 kept = (forget + forget_under) * read(cells, row, unit) * under
-                cell = (kept + (admit + admit_under) * update * forget_under) * _HALF / (forget_under * under)
+                cell = (
+                    (kept + (admit + admit_under) * update * forget_under)
+                    * _HALF
+                    / (forget_under * under)
+                )
                 write(cells, row, unit, cell)
                 emit, emit_under = _gate(place, _EMIT)
                 squashed, squashed_under = tanh_fraction(cell)
                 state = (emit + emit_under) * squashed * _HALF / (emit_under * squashed_under)
                 write(states, row, unit, state * np.float32(levels))
-                write(out, word, backward * size + unit, read(out, word, backward * size + unit) + state)
+                write(
+                    out,
+                    word,
+                    backward * size + unit,
+                    read(out, word, backward * size + unit) + state,
+                )
 
 
 @compiled(forceinline=True)
 def _gate(place, gate):
     table, entry, following, column, gates, row, own = place
     prefetch(table, following, column + gate * LANES)
-    return tanh_fraction(read(table, entry, column + gate * LANES) + read(gates, row, own + gate * LANES))
+    return tanh_fraction(
+        read(table, entry, column + gate * LANES) + read(gates, row, own + gate * LANES)
+    )
 
 
 def _padded(values: Array, axis: int, blocks: int) -> Array:

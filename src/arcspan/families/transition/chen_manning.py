@@ -223,7 +223,9 @@ def _widened(weights: Weights, name: str, inputs: int) -> Array:
     matrix, scales = weights.matrix(f"{name}.weight")
     more = 0, -len(matrix) % COLUMNS
     matrix = np.pad(matrix, (more, (0, inputs - matrix.shape[1])))
-    return Dense.of(matrix, np.pad(scales, more), np.pad(weights[f"{name}.bias"], more), FINE).panels
+    return Dense.of(
+        matrix, np.pad(scales, more), np.pad(weights[f"{name}.bias"], more), FINE
+    ).panels
 
 
 def _tabulate(
@@ -249,7 +251,9 @@ def _tabulate(
     tabled = used[np.argsort(255 - usage.ravel()[used], kind="stable")[:room]]
     entries = np.full(usage.shape, NONE, np.int32)
     entries.ravel()[tabled] = np.arange(len(tabled))
-    table = _Products(embeddings, slots / units, entries, aligned((len(tabled), size), np.int16), units, bias)
+    table = _Products(
+        embeddings, slots / units, entries, aligned((len(tabled), size), np.int16), units, bias
+    )
     rows, places = np.divmod(tabled, WORD_SLOTS)
     kinds = np.searchsorted(kind_starts, rows, "right")
     _precompute(table, rows, kinds * WORD_SLOTS + places, np.empty(size, np.float32))
