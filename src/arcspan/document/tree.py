@@ -19,6 +19,8 @@ _ESCAPE_ALL = str.maketrans(ESCAPES)
 _ESCAPE_ROUND = str.maketrans({bracket: ESCAPES[bracket] for bracket in "()"})
 _SPACE = re.compile(r"\s")
 _SPECIAL = re.compile(r"[\s()\[\]{}\\]")
+_OPENINGS: dict[str, str] = {}
+_CLOSINGS = tuple(")" * count + " " for count in range(64))
 
 
 def escape(text: str, table: dict[int, str] = _ESCAPE_ALL) -> str:
@@ -35,17 +37,12 @@ def _escape_words(words: list[str]) -> list[str]:
     return words if plain else list(map(escape, words))
 
 
-class _Openings(dict[str, str]):
-    """A bounded cache of each label's escaped spelling, after an opening bracket."""
-
-    def __missing__(self, label: str) -> str:
-        opening = f"({label and escape(label, _ESCAPE_ROUND)}"
-        if len(self) < 5000 and len(label) < 100:
-            self[label] = opening
-        return opening
-
-
-_OPENINGS = _Openings()
+def _opening(label: str) -> str:
+    """How a node with this label starts. `_OPENINGS` keeps the result, within bounds."""
+    opening = f"({label and escape(label, _ESCAPE_ROUND)} "
+    if len(_OPENINGS) < 5000 and len(label) < 100:
+        _OPENINGS[label] = opening
+    return opening
 
 
 def unescape(leaf: str) -> str:
@@ -93,19 +90,24 @@ class Brackets:
     def spelled(self, forms: list[str]) -> str:
         """The tree over these words, in brackets on one line."""
         if not self.tags:
-            return f"{_OPENINGS[self.labels[0]]})"
+            return _opening(self.labels[0])[:-1] + ")"
         labels, starts, ends = self.labels, [*self.starts, -1], self.ends
-        closings = [0] * (len(forms) + 1)  # how many phrases end after each number of words
+        closed = [0] * (len(forms) + 1)  # how many phrases end after each number of words
         parts = []
-        phrase = 0
-        for word, (tag, form) in enumerate(zip(self.tags, _escape_words(forms), strict=True)):
+        phrase = word = 0
+        for tag, form in zip(self.tags, _escape_words(forms), strict=True):
             while starts[phrase] == word:
-                parts.append(_OPENINGS[labels[phrase]])
-                closings[ends[phrase]] += 1
+                label = labels[phrase]
+                parts.append(_OPENINGS[label] if label in _OPENINGS else _opening(label))
+                closed[ends[phrase]] += 1
                 phrase += 1
-            closing = ")" * closings[word + 1]
-            parts.append(f"{_OPENINGS[tag]} {form}){closing}" if tag else form + closing)
-        return " ".join(parts)
+            count = closed[word := word + 1]
+            if tag:
+                parts.append(_OPENINGS[tag] if tag in _OPENINGS else _opening(tag))
+                count += 1
+            parts.append(form)
+            parts.append(_CLOSINGS[count] if count < len(_CLOSINGS) else ")" * count + " ")
+        return "".join(parts)[:-1]
 
 
 class Tree:

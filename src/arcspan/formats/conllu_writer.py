@@ -23,7 +23,7 @@ logger = logging.getLogger("arcspan")
 _LINE_END = re.compile(r"[\r\n]")
 _NUMERALS = tuple(map(str, range(1024)))  # looking one up is faster than spelling it
 _IDS = _NUMERALS[1:]
-_HEADS = {None: "_", **dict(enumerate(_NUMERALS))}
+_HEADS: dict[int | None, str] = dict([(None, "_"), *enumerate(_NUMERALS)])
 
 
 def write_conllu(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
@@ -51,7 +51,7 @@ def _block(sentence: Sentence, options: WriteOptions, start_char: int, normal: b
     commented = TREE_KEY in "".join(comments)  # with a tree, or with its confidences
     if not commented or sentence.brackets != stated_brackets(sentence):
         sentence = sentence if normal else normalise_for_rows(sentence)
-        tree = sentence.brackets and sentence.brackets.spelled(sentence.columns.form)
+        tree = sentence.brackets.spelled(sentence.columns.form) if sentence.brackets else None
         if commented:
             comments = _with_comment(comments, TREE_CONFIDENCE_KEY, None)
             comments = _with_comment(comments, TREE_KEY, tree)

@@ -107,7 +107,7 @@ def keep_only_counts(unit: Unit) -> Unit:
     for portion in unit:
         portion.count = len(portion.documents)
         portion.words = sum(
-            len(each) for document in portion.documents for each in document.sentences
+            len(each.columns.form) for document in portion.documents for each in document.sentences
         )
         portion.documents = []
     return unit

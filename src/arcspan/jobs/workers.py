@@ -36,7 +36,7 @@ _WORKER_BYTES, _MODEL_COPIES = 400_000_000, 4
 class Workers(NamedTuple):
     """Processes that each call `load`. If `optional`, only a large input is worth starting them."""
 
-    count: int
+    processes: int
     load: Callable[[], Parser]
     optional: bool = False
 
@@ -79,12 +79,12 @@ def encoded_units(
     unit_parser: UnitParser, units: Iterator[Unit], numbering: Numbering, workers: Workers
 ) -> Generator[tuple[Unit, Numbering]]:
     """`UnitParser.run`, here or in workers. Optional ones take over if the input proves large."""
-    if workers.count == 1 or workers.optional:
-        here = units if workers.count == 1 else _until_large(units)
+    if workers.processes == 1 or workers.optional:
+        here = units if workers.processes == 1 else _until_large(units)
         for result in unit_parser.run(here, numbering):
             _, numbering = result
             yield result
-    first = list(islice(units, workers.count))
+    first = list(islice(units, workers.processes))
     count, units = len(first), chain(iter(first), units)
     del first
     if count < 2:  # at most one worker starts for each unit, and none for just one

@@ -121,7 +121,7 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> ASGIApp:
         ("POST", "/process"): process,
     }
 
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         """FastAPI's layers take about as long as parsing a sentence, so these routes skip them."""
         if scope["type"] == "http" and (endpoint := parsing.get((scope["method"], scope["path"]))):
             response = await endpoint(Request(scope, receive))
@@ -129,7 +129,7 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> ASGIApp:
         else:
             await app(scope, receive, send)
 
-    return RefuseOnShutdown(Admission(route, capacity))
+    return RefuseOnShutdown(Admission(dispatch, capacity))
 
 
 async def _while_connected(running: Awaitable[Answer], request: Request) -> Answer | None:
