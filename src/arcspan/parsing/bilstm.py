@@ -2,7 +2,7 @@
 
 A layer's input product is done for all words at once. Each step then multiplies the states of only
 the sentences that are still running, so there is no padding. The first layer's input product
-depends on the spelling alone and is done once for each distinct one, which generalises the
+depends on the spelling alone and is done once for each distinct one in a batch, which generalises the
 precomputation of Chen and Manning (2014).
 """
 
@@ -156,11 +156,14 @@ class RecurrentEncoder:
 
     def __call__(self, sequences: Sequences) -> Iterator[tuple[Batch, Callable[[], Floats]]]:
         """Yield batches, each with a function that computes its states `[words, 2 * size]`."""
-        table = self._layers[0].from_below(self._embed(sequences.spellings))
+        vectors = self._embed(sequences.spellings)
         for batch in by_length(sequences.offsets, self._batch_words, ROWS):  # whole tiles
-            yield batch, partial(self._encode, table, sequences.ids[batch.rows], batch.offsets)
+            yield batch, partial(self._encode, vectors, sequences.ids[batch.rows], batch.offsets)
 
-    def _encode(self, table: Floats, entries: Ints, offsets: Ints) -> Floats:
+    def _encode(self, vectors: Floats, entries: Ints, offsets: Ints) -> Floats:
+        if len(entries) < len(vectors) or len(offsets) > 2:
+            used, entries = np.unique(entries, return_inverse=True)
+            vectors = vectors[used]
         size, rows = round_up(self._size, LANES), len(offsets) - 1
         levels, dtype = self._layers[0].from_state[0].precision
         buffers = (
@@ -171,8 +174,8 @@ class RecurrentEncoder:
         )
         out = np.zeros((len(entries), 2 * size), np.float32)
         for depth, layer in enumerate(self._layers):
-            if depth:
-                table, entries = layer.from_below(out), np.arange(len(out))
+            table = layer.from_below(out if depth else vectors)
+            entries = np.arange(len(out)) if depth else entries
             for backward, from_state in enumerate(layer.from_state):
                 _sweep(table, entries, offsets, backward, from_state.panels, levels, buffers, out)
         if size > self._size:
