@@ -25,6 +25,7 @@ from queue import SimpleQueue
 from typing import Any, cast
 
 from arcspan.document import ArcspanError
+from arcspan.formats import limits
 from arcspan.jobs.parsing import Increment, Numbering, ParsedUnit, UnitParser, documents_of
 from arcspan.jobs.units import Unit
 from arcspan.system.garbage import collect_rarely
@@ -173,15 +174,25 @@ def _receive(worker: Connection) -> tuple[int, Any]:
     return number, answer
 
 
+def _warmed_quietly(worker: Connection) -> bool:
+    """Wait for a warm-up. False if the worker had a message, which says that it is compiling."""
+    quiet = True
+    while _receive(worker)[0] != _WARM_UP:
+        quiet = False
+    return quiet
+
+
 def _warm_up(workers: list[Connection], unit: Unit) -> None:
     """Have all workers load the model, and one compile the kernels, which the others then read."""
-    texts = (document.text[:_SAMPLE_CHARACTERS] for document in documents_of(unit))
-    sample = "\n\n".join(texts)[:_SAMPLE_CHARACTERS] + " Owls hunt."
+    first, *others = workers
+    text = "\n\n".join(["Owls hunt.", *(document.text for document in documents_of(unit))])
     for worker in workers:
-        _send(worker, _WARM_UP, sample if worker is workers[0] else "")
-    for worker in workers:
-        while _receive(worker)[0] != _WARM_UP:
-            pass
+        _send(worker, _WARM_UP, text[:_SAMPLE_CHARACTERS] if worker is first else "")
+    if not _warmed_quietly(first):  # few sentences need the rarer kernels
+        _send(first, _WARM_UP, text[: limits.PART_CHARACTERS])
+        _warmed_quietly(first)
+    for worker in others:
+        _warmed_quietly(worker)
 
 
 def in_workers(
