@@ -19,6 +19,8 @@ _ESCAPE_ALL = str.maketrans(ESCAPES)
 _ESCAPE_ROUND = str.maketrans({bracket: ESCAPES[bracket] for bracket in "()"})
 _SPACE = re.compile(r"\s")
 _SPECIAL = re.compile(r"[\s()\[\]{}\\]")
+_OPENINGS: dict[str, str] = {}
+_CLOSINGS = tuple(")" * count + " " for count in range(64))
 
 
 def escape(text: str, table: dict[int, str] = _ESCAPE_ALL) -> str:
@@ -35,10 +37,12 @@ def _escape_words(words: list[str]) -> list[str]:
     return words if plain else list(map(escape, words))
 
 
-def _escape_labels(labels: Sequence[str | None]) -> Sequence[str | None]:
-    if not _SPECIAL.search("".join(filter(None, labels))):
-        return labels
-    return [label and escape(label, _ESCAPE_ROUND) for label in labels]
+def _opening(label: str) -> str:
+    """How a node with this label starts. `_OPENINGS` keeps the result, within bounds."""
+    opening = f"({label and escape(label, _ESCAPE_ROUND)} "
+    if len(_OPENINGS) < 5000 and len(label) < 100:
+        _OPENINGS[label] = opening
+    return opening
 
 
 def unescape(leaf: str) -> str:
@@ -82,6 +86,28 @@ class Brackets:
                 open_ends.append(ends[phrase])
                 phrase += 1
             yield ~word, len(open_ends)
+
+    def spelled(self, forms: list[str]) -> str:
+        """The tree over these words, in brackets on one line."""
+        if not self.tags:
+            return _opening(self.labels[0])[:-1] + ")"
+        labels, starts, ends = self.labels, [*self.starts, -1], self.ends
+        closed = [0] * (len(forms) + 1)  # how many phrases end after each number of words
+        parts = []
+        phrase = word = 0
+        for tag, form in zip(self.tags, _escape_words(forms), strict=True):
+            while starts[phrase] == word:
+                label = labels[phrase]
+                parts.append(_OPENINGS[label] if label in _OPENINGS else _opening(label))
+                closed[ends[phrase]] += 1
+                phrase += 1
+            count = closed[word := word + 1]
+            if tag:
+                parts.append(_OPENINGS[tag] if tag in _OPENINGS else _opening(tag))
+                count += 1
+            parts.append(form)
+            parts.append(_CLOSINGS[count] if count < len(_CLOSINGS) else ")" * count + " ")
+        return "".join(parts)[:-1]
 
 
 class Tree:
@@ -194,26 +220,12 @@ class Tree:
     def __str__(self) -> str:
         brackets, top = self._brackets, self._node
         first, last = self.span
-        if first == last:
-            return f"({_escape_labels([self.label])[0]})"
-        forms = _escape_words(self.sentence.columns.form[first:last])
-        tags = _escape_labels(brackets.tags[first:last])
-        leaves = [f"({tag} {form})" if tag else form for tag, form in zip(tags, forms, strict=True)]
-        if top < 0:
-            return leaves[0]
-        below = slice(top, bisect_left(brackets.starts, last, top))
-        closings = [0] * len(leaves)
-        for end in brackets.ends[below]:
-            closings[end - first - 1] += 1
-        leaves = [leaf + ")" * count for leaf, count in zip(leaves, closings, strict=True)]
-        labels = _escape_labels(brackets.labels[below])
-        parts: list[str] = []
-        written = 0
-        for label, start in zip(labels, brackets.starts[below], strict=True):
-            parts += leaves[written : start - first]
-            parts.append(f"({label}")
-            written = start - first
-        return " ".join(parts + leaves[written:])
+        if top:
+            below = slice(top, bisect_left(brackets.starts, last, top)) if top > 0 else slice(0)
+            starts = [start - first for start in brackets.starts[below]]
+            ends = [end - first for end in brackets.ends[below]]
+            brackets = Brackets(brackets.labels[below], starts, ends, brackets.tags[first:last])
+        return brackets.spelled(self.sentence.columns.form[first:last])
 
     def __repr__(self) -> str:
         return f"Tree({str(self)!r})"

@@ -33,7 +33,7 @@ from arcspan.algorithms.tree_rules import (
 )
 from arcspan.families.transition.arc_standard import BELOW, RIGHTMOST, RIGHTMOST_ACTION, TOP
 from arcspan.families.transition.inventory import Inventory
-from arcspan.kernels.arrays import Array, Floats, Index, Ints, number
+from arcspan.kernels.arrays import Array, Floats, Index, Ints, number, owners
 from arcspan.kernels.compiled import compiled
 from arcspan.parsing.rules import BITS, Rules, features, universal
 
@@ -78,7 +78,7 @@ class ModelRules:
         self._excuses = {"goeswith": BITS[_TYPO], "fixed": 0}
         for relation in decoding.external_tags.keys() - {"punct", "fixed"}:
             self._excuses["fixed"] |= BITS.get(f"rel-upos-{relation}", 0)
-        self.actions = self.table([*inventory.relations(), "dep", "punct"])
+        self.actions = self.table([*inventory.relations, "dep", "punct"])
 
     def table(self, relations: Sequence[str]) -> Ints:
         table = self.rules.table(relations)
@@ -110,7 +110,9 @@ class WordRules(NamedTuple):
 
     @classmethod
     def of(cls, model: ModelRules, logits: Floats, tags: Ints, spaced: Ints) -> WordRules:
-        words = np.stack([np.arange(len(tags)), tags, spaced, np.ones_like(tags)], axis=1)
+        words = np.empty((len(tags), 4), np.int64)
+        words[:, ROW], words[:, TAG] = np.arange(len(tags)), tags
+        words[:, APPLYING], words[:, COUNTS] = spaced, 1
         return cls(model, logits, words, spaced)
 
     def exempt(self, labelled: Array, attached: Array) -> None:
@@ -156,9 +158,11 @@ class WordRules(NamedTuple):
     def retagged(self, tags: Ints, heads: Ints, relations: Array, offsets: Ints) -> Ints:
         """The tags, with the best valid one in place of each that breaks a rule in its tree."""
         tag_rules, (names, ids) = self.model.tag_rules, number(relations.tolist())
-        own = np.maximum(heads + 1 - np.repeat(offsets[:-1], np.diff(offsets)), 0).astype(np.int32)
+        own = np.maximum(heads + 1 - offsets[owners(offsets)], 0).astype(np.int32)
         rules = exposed(own, ids, tag_rules[tags], offsets, self.model.table(names)) & self.spaced
-        (words,) = np.nonzero(rules & tag_rules[tags])
+        (words,) = (rules & tag_rules[tags]).nonzero()
+        if not len(words):
+            return tags
         # A rule that the word breaks with any of its possible tags is left out.
         logits = self.logits[words, : len(tag_rules)]
         hopeless = np.bitwise_and.reduce(np.where(np.isfinite(logits), tag_rules, -1), axis=1)
@@ -169,7 +173,7 @@ class WordRules(NamedTuple):
         return tags
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _retagging_cost(costs: RuleCosts, word: Index, rules: Index) -> float:
     """What the word loses by taking its best tag that none of these rules names."""
     row, own, best = costs.words[word, ROW], costs.words[word, TAG], -np.inf
@@ -179,7 +183,7 @@ def _retagging_cost(costs: RuleCosts, word: Index, rules: Index) -> float:
     return min(costs.weight * (costs.logits[row, own] - best), VIOLATION)
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def _least_cost(costs: RuleCosts, word: Index, once: Index, twice: Index, excused: Index) -> float:
     """The least that a word with such dependents will cost: as a `dep`, or as a `punct`."""
     table, least = costs.table, VIOLATION
@@ -191,7 +195,7 @@ def _least_cost(costs: RuleCosts, word: Index, once: Index, twice: Index, excuse
     return least
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def violations(
     costs: RuleCosts | None, states: Array, state: Index, action: Index, lefts: int
 ) -> tuple[Index, bool]:
@@ -220,7 +224,7 @@ def violations(
     return rules * (rules & tags[words[word, TAG]] != 0), later & tags[words[head, TAG]] != 0
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def rule_cost(
     costs: RuleCosts | None, states: Array, state: Index, action: Index, lefts: int
 ) -> float:
@@ -255,7 +259,7 @@ def rule_cost(
     return total
 
 
-@compiled(no_cpython_wrapper=True)
+@compiled
 def record_arc(
     costs: RuleCosts | None, states: Array, old: Index, action: Index, lefts: int, new: Index
 ) -> None:

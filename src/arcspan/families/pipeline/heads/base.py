@@ -15,7 +15,6 @@ import numpy as np
 from arcspan.document import Sentence
 from arcspan.families.pipeline.confidence import Calibration
 from arcspan.kernels.arrays import Array, Batch, Floats, Ints, Sequences
-from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import Rows
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.lemmas.inflections import Inflections
@@ -103,11 +102,10 @@ class Group(NamedTuple):
     offsets: Ints  # of the sentences among the group's words
     order: Ints  # each word's position when the batches are concatenated
     columns: dict[str, list[Any]]  # heads add a value for each word; the sentences get them last
-    tag_ids: dict[str, Ints]  # the tags in `columns`, as indices into their heads' labels
 
     def in_order(self, results: Sequence[Array]) -> Array:
         """Join the batches' arrays, which have a row for each word, in the order of the text."""
-        return np.concatenate(results)[self.order]
+        return results[0] if len(self.pieces.offsets) == 2 else np.concatenate(results)[self.order]
 
     def given(self, column: str) -> list[Any]:
         """Each word's value that the user keeps, or None. A plain parse gives an empty list."""
@@ -210,19 +208,3 @@ def find_head(heads: Mapping[str, Head[Any]], kind: type[H]) -> H | None:
 def leaky(values: Floats) -> Floats:
     """Leaky ReLU, in place."""
     return np.maximum(values, values * np.float32(LEAK), out=values)
-
-
-@compiled
-def _below_best(logits: Floats, best: Ints, out: Floats) -> None:
-    for row in range(len(logits)):
-        top = logits[row, best[row]]
-        for column in range(logits.shape[1]):
-            out[row, column] = max(logits[row, column] - top, np.float32(-30))
-
-
-def argmax_and_softmax(logits: Floats) -> tuple[Ints, Floats]:
-    best, probabilities = logits.argmax(axis=1), np.empty(logits.shape, np.float32)
-    _below_best(np.ascontiguousarray(logits), best, probabilities)
-    np.exp(probabilities, out=probabilities)
-    probabilities /= np.einsum("ij->i", probabilities)[:, None]
-    return best, probabilities
