@@ -11,13 +11,13 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from arcspan.kernels.arrays import Batch, Ints, offsets_of, ranges
+from arcspan.parsing.memo import Memo
 from arcspan.parsing.plain import plain_word
 from arcspan.parsing.word_features import normalised_without_markup
 
 CASES = 5  # none, lower, capitalised, upper, mixed
 _END_SUBWORDS = 4  # of a word with many subwords, this many are kept at each end
 _END_CHARACTERS = 40
-_KNOWN_WORDS = 20_000  # the most whose subwords are remembered between calls
 
 
 class WindowFormat(msgspec.Struct, frozen=True):
@@ -72,26 +72,21 @@ class Subwords:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a text is only text
-        self._known: dict[str, tuple[int, ...]] = {}
+        self._ids = Memo(self._cut)
 
     def cut(self, spellings: Sequence[str]) -> SubwordIds:
-        subwords = list(map(self._ids, normalised_without_markup(spellings)))
+        subwords = [self._ids[word] for word in normalised_without_markup(spellings)]
         return SubwordIds(
             np.fromiter(chain.from_iterable(subwords), np.int64),
             offsets_of([len(ids) for ids in subwords]),
             np.fromiter(map(_case, map(plain_word, spellings)), np.int64),
         )
 
-    def _ids(self, word: str) -> tuple[int, ...]:
-        word = _shorten(word)
-        if (known := self._known.get(word)) is None:
-            ids = self._tokenizer.encode(" " + word, add_special_tokens=False).ids
-            if len(ids) > 2 * _END_SUBWORDS:
-                del ids[_END_SUBWORDS:-_END_SUBWORDS]
-            if len(self._known) >= _KNOWN_WORDS:
-                self._known.clear()
-            known = self._known[word] = tuple(ids) or (self.frame.unknown,)
-        return known
+    def _cut(self, word: str) -> tuple[int, ...]:
+        ids = self._tokenizer.encode(" " + _shorten(word), add_special_tokens=False).ids
+        if len(ids) > 2 * _END_SUBWORDS:
+            del ids[_END_SUBWORDS:-_END_SUBWORDS]
+        return tuple(ids) or (self.frame.unknown,)
 
     def windows(self, subwords: SubwordIds, words: Ints, offsets: Ints) -> Windows:
         """Lay sentences out, one a row; a long one takes several rows that overlap by half."""

@@ -105,11 +105,3 @@ def test_the_activation_is_the_exact_gelu():
     bert_loops.activate(sums, ranges, affine, found, np.empty((1, 203), np.uint8))
     expected = [x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in inputs.tolist()]
     np.testing.assert_allclose(found[0], expected, atol=1e-5)
-
-
-def test_few_words_are_remembered(encoder_folder, monkeypatch):
-    expected = letters(encoder_folder).cut(WORDS).ids.tolist()
-    monkeypatch.setattr(subwords, "_KNOWN_WORDS", 4)
-    cutter = letters(encoder_folder)
-    assert cutter.cut(WORDS).ids.tolist() == cutter.cut(WORDS).ids.tolist() == expected
-    assert len(cutter._known) <= 4
