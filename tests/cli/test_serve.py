@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -78,3 +80,15 @@ def test_mistakes_get_one_message(command):
     assert status == 1 and "is not a model" in err
     status, _, err = command("serve", "-m", "one/best", "-m", "other/best")
     assert status == 2 and "the id best" in err
+
+
+def test_the_device_takes_the_models_that_can_use_it(command, monkeypatch):
+    models = Path(__file__).parents[1] / "stored" / "0.1.0" / "models"
+    monkeypatch.setattr("arcspan.server.running.make_server", lambda app: Mock())
+    monkeypatch.setattr("arcspan.cli.serve.gc", Mock())
+    monkeypatch.setattr(sys, "setswitchinterval", Mock())
+    line = ["serve", "--port", "0", "--device", "cpu:0", "-m", str(models / "pipeline")]
+    status, _, err = command(*line)
+    assert status == 2 and "runs on the CPU only" in err
+    status, _, err = command(*line, "-m", str(models / "transformer"))
+    assert status == 0 and "The device cpu:0 runs transformer.\n" in err

@@ -9,6 +9,7 @@ import typer
 import arcspan
 from arcspan.cli.options import Beam, Device, Encoding, Threads
 from arcspan.cli.reports import ByLabel, ByLength, IgnoreLabels, Json, print_report, split_labels
+from arcspan.store.model import CPU
 
 
 def evaluate(
@@ -40,7 +41,7 @@ def evaluate(
     ] = None,
     beam: Beam = None,
     threads: Threads = None,
-    device: Device = "cpu",
+    device: Device = CPU,
     as_json: Json = False,
     by_label: ByLabel = False,
     by_length: ByLength = False,

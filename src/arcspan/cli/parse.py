@@ -17,6 +17,7 @@ from arcspan.cli.messages import tell
 from arcspan.cli.options import (
     Beam,
     Confidence,
+    Device,
     Encoding,
     InputFormat,
     Inputs,
@@ -47,6 +48,7 @@ from arcspan.parsing.request import Request
 from arcspan.store.families import Kind
 from arcspan.store.finding import DEFAULT_MODEL
 from arcspan.store.loading import open_model
+from arcspan.store.model import CPU
 from arcspan.system.extras import require
 from arcspan.system.files import atomic_output, is_stream
 from arcspan.system.paths import compression, is_standard, source_name
@@ -81,7 +83,7 @@ def parse(
             min=1,
             metavar="N",
             help="Processes that parse, also inside one file. "
-            "Default: up to 4 for a large input, else 1; with --ray, all CPUs but one.",
+            "Default: up to 4 for a large input on the CPU, else 1; with --ray, all CPUs but one.",
         ),
     ] = None,
     resume: Annotated[
@@ -92,6 +94,7 @@ def parse(
         typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one."),
     ] = None,
     threads: Threads = None,
+    device: Device = CPU,
     keep: Annotated[
         list[str] | None,
         typer.Option(
@@ -116,6 +119,8 @@ def parse(
 ) -> None:
     """Parse text into dependency and constituency trees."""
     check_input_options(input_format, encoding)
+    if ray and device != CPU:
+        raise UsageError("--ray does not go with --device: its workers run on the CPU")
     if ray:
         require("ray", "--ray")  # checked first, because this extra includes the Parquet one
     request = Request.of(keep or (), best, line_breaks)
@@ -141,9 +146,14 @@ def parse(
             sources = shared_sources(texts, files)
         stored = open_model(model).expect(Kind.PARSER)
         assert stored.folder  # no parser is a single file
+        chosen = stored.options(threads, beam, device)
         # Each worker finds the model itself.
-        worker_load = partial(load_parser, stored.folder.reference, threads=threads or 1, beam=beam)
-        load = worker_load if ray or (jobs or 1) > 1 else partial(stored.load, threads, beam)
+        worker_load = partial(
+            load_parser, stored.folder.reference, threads=threads or 1, beam=beam, device=device
+        )
+        load = (
+            worker_load if ray or (jobs or 1) > 1 else partial(stored.load, threads, beam, device)
+        )
         if any((input_format or detect_format(source.name)) == "parquet" for source in sources):
             require("parquet", "Parquet")  # fail now, and not hours into the run
         shared = len(sources) > 1 and not to_folder
@@ -157,7 +167,7 @@ def parse(
             _trace(sources, reader, unit_parser, output)
             return
         settings = settings_of(
-            stored.folder.manifest, beam, reader, unit_parser, arcspan.__version__
+            stored.folder.manifest, chosen, reader, unit_parser, arcspan.__version__
         )
         if ray:
             summary = _on_ray(ray, output, sources, reader, unit_parser, settings, jobs, resume)
@@ -169,7 +179,7 @@ def parse(
                 destination = StreamOutput(output, sources, encoder)
             else:
                 destination = FileOutput(output, sources, encoder)
-            if jobs or threads:
+            if jobs or threads or device != CPU:  # each worker would hold a model on the device
                 workers = Workers(jobs or 1, worker_load)
             else:
                 workers = Workers(default_count(stored.folder.size), worker_load, optional=True)

@@ -9,13 +9,30 @@ import signal
 import sys
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from arcspan.cli.messages import tell
+from arcspan.cli.options import Device
 from arcspan.document import UsageError
+from arcspan.store.families import Kind
+from arcspan.store.loading import open_model
+from arcspan.store.model import CPU
 from arcspan.system.extras import require
+
+if TYPE_CHECKING:
+    from arcspan.parsing.parser import Parser
+
+
+def _load(named: dict[str, str], threads: int | None, device: str) -> dict[str, Parser]:
+    """The models that can use the device do so. If none can, the first is refused."""
+    found = {id: open_model(model).expect(Kind.PARSER) for id, model in named.items()}
+    moved = [id for id, model in found.items() if model.can_use_device()] or found
+    return {
+        id: model.load(threads, device=device if id in moved else CPU)
+        for id, model in found.items()
+    }
 
 
 def serve(
@@ -44,10 +61,10 @@ def serve(
     threads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most threads for one batch.")
     ] = None,
+    device: Device = CPU,
 ) -> None:
     """Serve a JSON API, UDPipe's REST protocol, and a page that draws trees."""
     require("serve", "the server")
-    from arcspan.api import load_parser
     from arcspan.server.app import create_app
     from arcspan.server.running import address, listen, make_server
     from arcspan.store.finding import DEFAULT_MODEL, named_models
@@ -58,7 +75,7 @@ def serve(
         if named.setdefault(id, model) != model:
             raise UsageError(f"{named[id]} and {model} would both have the id {id}; rename one")
     with listen(host, port) as listener:
-        parsers = {id: load_parser(model, threads=threads) for id, model in named.items()}
+        parsers = _load(named, threads, device)
         for parser in parsers.values():
             parser("This loads the compiled code.")
         server = make_server(create_app(parsers, round(max_body * 1e6), max_queue))
@@ -68,6 +85,9 @@ def serve(
         sys.setswitchinterval(0.001)  # lets a small request take the GIL from a large one
         if not ip_address(listener.getsockname()[0]).is_loopback:
             tell("Anyone who can reach this machine can use the server: it has no password.")
+        if device != CPU:
+            moved = (id for id, parser in parsers.items() if parser.options.device == device)
+            tell(f"The device {device} runs {', '.join(moved)}.")
         tell(f"Serving {', '.join(parsers)} at {address(listener)} (stop with Ctrl-C).")
         try:
             server.run([listener])

@@ -20,12 +20,13 @@ from arcspan.jobs.sources import Reader
 from arcspan.jobs.units import cut_units
 from arcspan.jobs.workers import Workers, encoded_units, is_large
 from arcspan.store.folder import Manifest
+from arcspan.store.model import CPU, LoadOptions
 
 logger = logging.getLogger("arcspan")
 
 
 def settings_of(
-    manifest: Manifest, beam: int | None, reader: Reader, unit_parser: UnitParser, version: str
+    manifest: Manifest, options: LoadOptions, reader: Reader, unit_parser: UnitParser, version: str
 ) -> RunSettings:
     """The settings that must be unchanged for `--resume`. A model is identified by its content."""
     content = manifest.family, manifest.configuration, manifest.checksums, manifest.checksum
@@ -38,7 +39,8 @@ def settings_of(
         "--text-field": reader.text_field,
         "--confidence": unit_parser.encoder.options.confidence,
         "--offsets": unit_parser.encoder.options.offsets,
-        "--beam": beam,
+        "--beam": options.beam,
+        "--device": None if options.device == CPU else options.device,
         "--keep": ",".join(sorted(unit_parser.request.keep)),
         "--best": unit_parser.request.best,
         "--line-breaks": unit_parser.request.line_breaks,

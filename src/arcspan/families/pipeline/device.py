@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from arcspan.families.pipeline.annotator import Encoder, LazyBatch
+from arcspan.families.pipeline.encoding import Encoder, LazyBatch
 from arcspan.families.pipeline.stored import PipelineShape
 from arcspan.kernels.arrays import Batch, Floats, Sequences, by_length
 from arcspan.nn.devices import check_device, using
@@ -29,7 +29,7 @@ _ENCODING = threading.Lock()
 
 
 class TorchEncoder:
-    """An `annotator.Encoder`. Batches are padded, so they can change the last bits of a state."""
+    """An `encoding.Encoder`. Batches are padded, so they can change the last bits of a state."""
 
     def __init__(self, module: TrainableEncoder, threads: int | None = None) -> None:
         self._module, self._threads = module, threads

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from arcspan.document import Sentence
 from arcspan.families.pipeline import stored
-from arcspan.families.pipeline.annotator import Annotator, Encoder
+from arcspan.families.pipeline.annotator import Annotator
 from arcspan.families.pipeline.cells import CellEncoder
+from arcspan.families.pipeline.encoding import Encoder
 from arcspan.families.pipeline.heads.base import Parts
 from arcspan.kernels.arrays import Floats
 from arcspan.parsing.bilstm import RecurrentEncoder

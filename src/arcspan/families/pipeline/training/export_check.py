@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from arcspan.document import ModelError
-from arcspan.families.pipeline.annotator import LazyBatch
 from arcspan.families.pipeline.confidence import Calibration
+from arcspan.families.pipeline.encoding import LazyBatch
 from arcspan.families.pipeline.parser import exported_encoder
 from arcspan.families.pipeline.stored import PipelineShape
 from arcspan.families.pipeline.training.network import PipelineNetwork

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from arcspan.families.pipeline import stored
-from arcspan.families.pipeline.annotator import Annotator, LazyBatch
+from arcspan.families.pipeline.annotator import Annotator
 from arcspan.families.pipeline.confidence import Calibration
 from arcspan.families.pipeline.device import TorchEncoder, TrainableEncoder
+from arcspan.families.pipeline.encoding import LazyBatch
 from arcspan.families.pipeline.heads import HEADS, heads_for
 from arcspan.families.pipeline.heads.base import LEAK, Labels, Parts
 from arcspan.families.pipeline.training.scorers import ArcScorer, SpanScorer
@@ -133,7 +134,7 @@ class PipelineNetwork(nn.Module):
         return self.conventions.weight.device
 
     def encode(self, sequences: Sequences) -> Iterator[LazyBatch]:
-        """Run the trainable encoder as an `annotator.Encoder`."""
+        """Run the trainable encoder as an `encoding.Encoder`."""
         return TorchEncoder(self.encoder)(sequences)
 
     def annotator(self) -> Annotator:
