@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -17,7 +19,6 @@ import arcspan
 from arcspan.cli.guards import ARGUMENTS
 from arcspan.cli.messages import MessageHandler, tell
 from arcspan.document import ArcspanError, UsageError
-from arcspan.system.garbage import collect_rarely
 
 # Each is the function, or the group of commands, of that name in the module of that name.
 # `--help` lists them in this order.
@@ -102,7 +103,7 @@ def _abandon_output() -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit: 0 done, 1 bad data or a failed job, 2 bad usage."""
     if arguments is None:  # and so the process is the command's own
-        collect_rarely()
+        atexit.register(gc.freeze)  # or the collections at exit take a tenth of a short run
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     ARGUMENTS.set(arguments)
     try:

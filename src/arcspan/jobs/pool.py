@@ -28,7 +28,7 @@ from arcspan.document import ArcspanError
 from arcspan.formats import limits
 from arcspan.jobs.parsing import Increment, Numbering, ParsedUnit, UnitParser, documents_of
 from arcspan.jobs.units import Unit
-from arcspan.system.garbage import collect_rarely
+from arcspan.system.garbage import rare_collections
 from arcspan.system.processes import WORKER_DIED
 
 _UNITS_AHEAD = 4  # the most units, for each worker, that are sent but not yet written
@@ -51,8 +51,8 @@ class _Forwarder(logging.Handler):
             self._connection.send((record.levelno, record.getMessage()))
 
 
-def _serve(unit_parser: UnitParser, connection: Connection) -> None:
-    """The main function of a worker."""
+def _serve(unit_parser: UnitParser, connection: Connection, level: int) -> None:
+    """The main function of a worker. It sends its messages from `level` up to the parent."""
     requests: SimpleQueue[tuple[int, Task]] = SimpleQueue()
 
     def listen() -> None:
@@ -65,26 +65,32 @@ def _serve(unit_parser: UnitParser, connection: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=listen, daemon=True).start()
-    collect_rarely()
-    logger.setLevel(logging.INFO)
+    logger.setLevel(level)
     logger.addHandler(_Forwarder(connection))
     held: dict[int, ParsedUnit] = {}
-    while True:
-        number, request = requests.get()
-        answer: Increment | Unit | Exception | None = None
-        try:
-            if isinstance(request, str):
-                unit_parser.warm_up(request)
-            elif isinstance(request, Numbering):
-                answer = unit_parser.encode(held.pop(number), request)
-            else:
-                held[number] = unit_parser.parse(request)
-                answer = held[number].increment()
-        except Exception as error:
-            error.add_note(traceback.format_exc())
-            answer = error
-        with suppress(OSError):
-            connection.send((number, answer))
+
+    def perform(number: int, request: Task) -> Increment | Unit | None:
+        if isinstance(request, str):
+            unit_parser.warm_up(request)
+            return None
+        if isinstance(request, Numbering):
+            return unit_parser.encode(held.pop(number), request)
+        held[number] = unit_parser.parse(request)
+        return held[number].increment()
+
+    with rare_collections() as collect_if_due:
+        while True:
+            number, request = requests.get()
+            answer: Increment | Unit | Exception | None
+            try:
+                answer = perform(number, request)
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                answer = error
+            with suppress(OSError):
+                connection.send((number, answer))
+            if isinstance(request, Numbering):
+                collect_if_due()
 
 
 @contextmanager
@@ -105,9 +111,10 @@ def _workers(unit_parser: UnitParser, count: int) -> Iterator[list[Connection]]:
     context = multiprocessing.get_context("spawn")
     processes, connections = [], []
     try:
-        for _ in range(count):
+        for index in range(count):
+            level = logging.WARNING if index else logging.INFO  # one notice of compiling is enough
             ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(unit_parser, theirs), daemon=True)
+            process = context.Process(target=_serve, args=(unit_parser, theirs, level), daemon=True)
             with _ignoring_interrupts(), theirs:
                 process.start()
             processes.append(process)

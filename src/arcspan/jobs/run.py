@@ -20,6 +20,7 @@ from arcspan.jobs.sources import Reader
 from arcspan.jobs.units import cut_units
 from arcspan.jobs.workers import Workers, encoded_units, is_large
 from arcspan.store.folder import Manifest
+from arcspan.system.garbage import rare_collections
 
 logger = logging.getLogger("arcspan")
 
@@ -72,6 +73,7 @@ def _parse_groups(
     typed = any(source.streamed for source in sources) and sys.stdin.isatty()
     quick = all(source.text is not None for source in sources)
     with (
+        rare_collections() as collect_if_due,
         terminal_bar(not (unit_parser.encoder.options.terminal or typed or quick)) as bar,
         closing(encoded_units(unit_parser, units, cursor.numbering, workers)) as results,
     ):
@@ -92,6 +94,7 @@ def _parse_groups(
             output.checkpoint()
             words = sum(portion.words for portion in unit)
             progress.update(done + output.cursor.position.bytes, words)
+            collect_if_due()
 
 
 def run(

@@ -1,16 +1,36 @@
-"""Garbage collection in a process that arcspan owns. The library leaves a user's settings alone."""
+"""Freeing memory during a long run. The library's own calls leave the collector alone."""
 
 from __future__ import annotations
 
-import atexit
 import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
 
-# Python's default is 700 or 2,000. Parses hold no cycles, so scanning them often finds nothing.
-# A unit of work allocates about this many objects, so what cycles there are still go soon.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_MOST_NEW_OBJECTS = 300_000  # several times what the parses of one unit of work hold
+_STEPS_BETWEEN_COLLECTIONS = 50
+_LARGE_BLOCK_BYTES = 30 << 20  # glibc adapts to blocks of up to 32 MiB
 
 
-def collect_rarely() -> None:
-    """Collect less often, and not at exit, where it takes a tenth of a short run."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+@contextmanager
+def rare_collections() -> Iterator[Callable[[], None]]:
+    """Collect only every so many steps. Yields the function to call after each step.
+
+    Parses hold no cycles, but Python scans them all while they are made: a tenth of a run's time.
+    """
+    thresholds, steps = gc.get_threshold(), count(1)
+
+    def step() -> None:
+        if next(steps) % _STEPS_BETWEEN_COLLECTIONS == 0:
+            gc.collect()
+
+    # Once glibc has freed a block this large, it keeps that much free memory for the next step,
+    # which then has no page faults. The block itself is never touched.
+    bytes(_LARGE_BLOCK_BYTES)
+    gc.freeze()
+    gc.set_threshold(_MOST_NEW_OBJECTS)
+    try:
+        yield step
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
