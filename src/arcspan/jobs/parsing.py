@@ -7,12 +7,13 @@ only when all earlier units have been parsed, perhaps by other workers.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from arcspan.document import DataError, Document
-from arcspan.formats.identifiers import id_stem, sentence_id, with_id
+from arcspan.formats.identifiers import id_stem, renumber
 from arcspan.jobs.chunks import ChunkEncoder
 from arcspan.jobs.units import Portion, Unit
 from arcspan.parsing.request import Request
@@ -56,11 +57,7 @@ def _renumber(document: Document, before: Numbering) -> None:
 
     if not (document.part and before.sentences and document.sentences):
         return
-    stem = document.id_stem or id_stem(document.id)
-    document.sentences = [
-        with_id(sentence, sentence_id(stem, number))
-        for number, sentence in enumerate(document.sentences, before.sentences + 1)
-    ]
+    renumber(document.sentences, document.id_stem or id_stem(document.id), before.sentences + 1)
     first = document.sentences[0]
     if gap_kind(before.gap + document.text[: first.offsets[0]]) != PARAGRAPH:
         for parse in (first, *first.alternatives):
@@ -110,7 +107,7 @@ def keep_only_counts(unit: Unit) -> Unit:
     for portion in unit:
         portion.count = len(portion.documents)
         portion.words = sum(
-            len(each) for document in portion.documents for each in document.sentences
+            len(each.columns.form) for document in portion.documents for each in document.sentences
         )
         portion.documents = []
     return unit
@@ -130,6 +127,13 @@ class UnitParser:
 
     def _pipe(self, documents: list[Document]) -> list[Document]:
         return list(self._parser.pipe(documents, **self.request._asdict()))
+
+    def warm_up(self, sample: str) -> None:
+        """Load the model, and compile the kernels that a sample of text needs."""
+        parser = self._parser
+        if sample:
+            with suppress(DataError):
+                parser(sample, best=self.request.best)
 
     def parse(self, unit: Unit) -> ParsedUnit:
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 
@@ -14,17 +14,20 @@ import msgspec
 from arcspan.document import ArcspanError, DataError, UsageError
 from arcspan.jobs.journal import RunSettings
 from arcspan.jobs.outputs import Output
-from arcspan.jobs.parsing import Numbering, UnitParser
+from arcspan.jobs.parsing import UnitParser
 from arcspan.jobs.report import Progress, Summary, report_faults, terminal_bar
 from arcspan.jobs.sources import Reader
-from arcspan.jobs.units import Unit, cut_units
+from arcspan.jobs.units import cut_units
+from arcspan.jobs.workers import Workers, encoded_units, is_large
 from arcspan.store.folder import Manifest
+from arcspan.store.model import CPU, LoadOptions
+from arcspan.system.garbage import rare_collections
 
 logger = logging.getLogger("arcspan")
 
 
 def settings_of(
-    manifest: Manifest, beam: int | None, reader: Reader, unit_parser: UnitParser, version: str
+    manifest: Manifest, options: LoadOptions, reader: Reader, unit_parser: UnitParser, version: str
 ) -> RunSettings:
     """The settings that must be unchanged for `--resume`. A model is identified by its content."""
     content = manifest.family, manifest.configuration, manifest.checksums, manifest.checksum
@@ -37,26 +40,20 @@ def settings_of(
         "--text-field": reader.text_field,
         "--confidence": unit_parser.encoder.options.confidence,
         "--offsets": unit_parser.encoder.options.offsets,
-        "--beam": beam,
+        "--beam": options.beam,
+        "--device": None if options.device == CPU else options.device,
         "--keep": ",".join(sorted(unit_parser.request.keep)),
         "--best": unit_parser.request.best,
         "--line-breaks": unit_parser.request.line_breaks,
     }
 
 
-def _encoded(
-    unit_parser: UnitParser, units: Iterator[Unit], numbering: Numbering, jobs: int
-) -> Generator[tuple[Unit, Numbering]]:
-    if jobs == 1:
-        yield from unit_parser.run(units, numbering)
-    else:
-        from arcspan.jobs.pool import in_workers
-
-        yield from in_workers(unit_parser, units, numbering, jobs)
-
-
 def _parse_groups(
-    output: Output, groups: list[Sequence[int]], reader: Reader, unit_parser: UnitParser, jobs: int
+    output: Output,
+    groups: list[Sequence[int]],
+    reader: Reader,
+    unit_parser: UnitParser,
+    workers: Workers,
 ) -> None:
     """Parse the groups of sources that `output.open` returned, and write each unit."""
     sources, cursor = output.sources, output.cursor
@@ -73,11 +70,14 @@ def _parse_groups(
         cut_units(sources, group, reader, None if number else start, dropped)
         for number, group in enumerate(groups)
     )
+    if workers.optional and is_large((sources[index] for index in chain(*groups)), reader):
+        workers = workers._replace(optional=False)
     typed = any(source.streamed for source in sources) and sys.stdin.isatty()
     quick = all(source.text is not None for source in sources)
     with (
+        rare_collections() as collect_if_due,
         terminal_bar(not (unit_parser.encoder.options.terminal or typed or quick)) as bar,
-        closing(_encoded(unit_parser, units, cursor.numbering, jobs)) as results,
+        closing(encoded_units(unit_parser, units, cursor.numbering, workers)) as results,
     ):
         progress = Progress(total, done + cursor.position.bytes, bar)
         for unit, numbering in results:
@@ -96,6 +96,7 @@ def _parse_groups(
             output.checkpoint()
             words = sum(portion.words for portion in unit)
             progress.update(done + output.cursor.position.bytes, words)
+            collect_if_due()
 
 
 def run(
@@ -104,7 +105,7 @@ def run(
     unit_parser: UnitParser,
     settings: RunSettings,
     *,
-    jobs: int,
+    workers: Workers,
     resume: bool,
 ) -> Summary:
     """Parse the output's sources into it. A bad file is skipped, unless it is the only one."""
@@ -113,7 +114,7 @@ def run(
             groups = output.open(stack, settings, resume)
             if resume:
                 (output.cursor.before + output.cursor.current).repeat_messages()
-            _parse_groups(output, groups, reader, unit_parser, jobs)
+            _parse_groups(output, groups, reader, unit_parser, workers)
             return output.finish()
     except BrokenPipeError:
         raise

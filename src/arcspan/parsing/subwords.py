@@ -11,6 +11,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from arcspan.kernels.arrays import Batch, Ints, offsets_of, ranges
+from arcspan.parsing.memo import Memo
 from arcspan.parsing.plain import plain_word
 from arcspan.parsing.word_features import normalised_without_markup
 
@@ -71,19 +72,21 @@ class Subwords:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a text is only text
+        self._ids = Memo(self._cut)
 
     def cut(self, spellings: Sequence[str]) -> SubwordIds:
-        subwords = []
-        for word in normalised_without_markup(spellings):
-            ids = self._tokenizer.encode(" " + _shorten(word), add_special_tokens=False).ids
-            if len(ids) > 2 * _END_SUBWORDS:
-                del ids[_END_SUBWORDS:-_END_SUBWORDS]
-            subwords.append(ids or [self.frame.unknown])
+        subwords = [self._ids[word] for word in normalised_without_markup(spellings)]
         return SubwordIds(
             np.fromiter(chain.from_iterable(subwords), np.int64),
             offsets_of([len(ids) for ids in subwords]),
             np.fromiter(map(_case, map(plain_word, spellings)), np.int64),
         )
+
+    def _cut(self, word: str) -> tuple[int, ...]:
+        ids = self._tokenizer.encode(" " + _shorten(word), add_special_tokens=False).ids
+        if len(ids) > 2 * _END_SUBWORDS:
+            del ids[_END_SUBWORDS:-_END_SUBWORDS]
+        return tuple(ids) or (self.frame.unknown,)
 
     def windows(self, subwords: SubwordIds, words: Ints, offsets: Ints) -> Windows:
         """Lay sentences out, one a row; a long one takes several rows that overlap by half."""
