@@ -2,9 +2,10 @@
 
     python -m benchmarks.pretrained.speed en-fast en-greedy --spacy-python spacy/bin/python
 
-Each round runs every parser once, in a new process, on the same paragraphs, which its warm-up has
-not seen. Figures are medians over the rounds. For all parsers a word is what white space separates,
-so the count does not depend on a tokenizer; counting tokens would give nearly a fifth more.
+Each round runs every parser once, in a new process, on the same paragraphs of the test sets. No
+model was trained or distilled on those, and the warm-up is other text. The models named with
+`--calls`, and spaCy, also run with a call for each sentence. Figures are medians over the rounds.
+For all parsers a word is what white space separates; counting tokens would give a sixth more.
 
 arcspan does everything that its model can. spaCy runs without `ner`; UDPipe tokenizes, tags and
 parses with its defaults. No parser writes output.
@@ -13,10 +14,8 @@ parses with its defaults. No parser writes output.
 from __future__ import annotations
 
 import argparse
-import gzip
 import json
 import os
-import random
 import subprocess
 import sys
 import tempfile
@@ -27,15 +26,16 @@ from typing import Any, NamedTuple
 
 from benchmarks.common import (
     add_output_options,
-    corpus,
     machine,
     markdown,
     model_name,
     positive,
     publish,
 )
+from benchmarks.pretrained.texts import count_words, held_out, raw_samples
 
 SPACY, UDPIPE = "spaCy", "UDPipe 1"
+CALLS = ", a call for each sentence"  # ends the name of such an entrant
 WARM_UP_WORDS = 2000
 ONE_THREAD = dict.fromkeys(
     (f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON")), "1"
@@ -51,35 +51,15 @@ class Entrant(NamedTuple):
     model: str
     python: str = sys.executable
 
-
-def count_words(paragraphs: list[str]) -> int:
-    return sum(len(paragraph.split()) for paragraph in paragraphs)
-
-
-def draw_paragraphs(sizes: list[int]) -> list[list[str]]:
-    """Disjoint samples of about these many words, each with an equal share of every genre."""
-    generator = random.Random(0)
-    files = sorted(corpus("raw").glob("*.txt.gz"))
-    if not files:
-        raise SystemExit(f"{corpus('raw')} holds no *.txt.gz file.")
-    samples: list[list[str]] = [[] for _ in sizes]
-    for path in files:
-        lines = gzip.decompress(path.read_bytes()).decode().split("\n")
-        paragraphs = list(dict.fromkeys(filter(str.strip, lines)))
-        generator.shuffle(paragraphs)
-        for sample, size in zip(samples, sizes, strict=True):
-            wanted = size / len(files)
-            while wanted > 0 and paragraphs:
-                sample.append(paragraphs.pop())
-                wanted -= len(sample[-1].split())
-    for sample in samples:
-        generator.shuffle(sample)
-    return samples
+    @property
+    def mode(self) -> str:
+        return "calls" if self.name.endswith(CALLS) else "pipe"
 
 
 def run_once(entrant: Entrant, texts: Path, batch_size: int) -> Record:
     script = Path(__file__).with_name("speed_run.py")
-    command = [entrant.python, script, entrant.tool, entrant.model, texts, str(batch_size)]
+    command = [entrant.python, script, entrant.tool, entrant.model, entrant.mode, texts]
+    command.append(str(batch_size))
     started = time.perf_counter()
     try:
         process = subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD)
@@ -97,13 +77,17 @@ def run_once(entrant: Entrant, texts: Path, batch_size: int) -> Record:
 
 
 def run_rounds(
-    entrants: list[Entrant], warm_up: list[str], timed: list[str], rounds: int, batch_size: int
+    entrants: list[Entrant],
+    warm_up: list[str],
+    timed: dict[str, list[str]],
+    rounds: int,
+    batch_size: int,
 ) -> dict[str, list[Record]]:
     runs: dict[str, list[Record]] = {entrant.name: [] for entrant in entrants}
     with tempfile.TemporaryDirectory() as folder:
         texts = Path(folder, "texts.json")
         # An untimed run fills the disk cache, and the caches of byte code and of compiled code.
-        texts.write_text(json.dumps([warm_up, []]))
+        texts.write_text(json.dumps([warm_up, {mode: [] for mode in timed}]))
         for entrant in entrants:
             run_once(entrant, texts, batch_size)
         texts.write_text(json.dumps([warm_up, timed]))
@@ -161,6 +145,8 @@ def read_options() -> argparse.Namespace:
     )
     add, default = parser.add_argument, " (default: %(default)s)"
     add("models", nargs="*", default=["en-fast"], metavar="MODEL", help="names or folders")
+    add("--calls", nargs="*", default=[], metavar="MODEL", help="also call these on each sentence")
+    add("--split", choices=["dev", "test"], default="test", help="of the text" + default)
     add("--spacy-python", default=sys.executable, metavar="PYTHON", help="spaCy's interpreter")
     add("--spacy-batch", type=positive, default=32, metavar="N", help="paragraphs" + default)
     add("--udpipe", metavar="FILE", help="also time this model, made by train_udpipe.py")
@@ -178,21 +164,27 @@ def main() -> None:
     entrants.append(Entrant(SPACY, "spacy", "en_core_web_sm", options.spacy_python))
     if options.udpipe:
         entrants.append(Entrant(UDPIPE, "udpipe", options.udpipe))
+    called = [
+        x for x in entrants if x.model in options.calls or (options.calls and x.name == SPACY)
+    ]
+    entrants += [entrant._replace(name=entrant.name + CALLS) for entrant in called]
     if len({entrant.name for entrant in entrants}) < len(entrants):
         raise SystemExit("Results are filed by name, and two of the models have the same one.")
-    warm_up, timed = draw_paragraphs([WARM_UP_WORDS, options.words])
-    words = count_words(timed)
+    (warm_up,) = raw_samples([WARM_UP_WORDS])
+    timed = {x: held_out(options.split, options.words, x == "calls") for x in ("pipe", "calls")}
     os.sched_setaffinity(0, {options.core})  # the runs inherit it
     runs = run_rounds(entrants, warm_up, timed, options.rounds, options.spacy_batch)
-    parsers = {name: summarise(each, words) for name, each in runs.items()}
-    for parser in parsers.values():
-        ratio = parser["words_per_second"] / parsers[SPACY]["words_per_second"]
-        parser["times_spacy"] = round(ratio, 3)
+    parsers = {x.name: summarise(runs[x.name], count_words(timed[x.mode])) for x in entrants}
+    for name, parser in parsers.items():
+        spacy = parsers[SPACY + CALLS * name.endswith(CALLS)]
+        parser["times_spacy"] = round(parser["words_per_second"] / spacy["words_per_second"], 3)
     result = {
         "benchmark": "speed",
         "machine": machine(),
-        "words": words,
-        "paragraphs": len(timed),
+        "split": options.split,
+        "words": count_words(timed["pipe"]),
+        "paragraphs": len(timed["pipe"]),
+        "sentences": len(timed["calls"]),
         "rounds": options.rounds,
         "spacy_batch": options.spacy_batch,
         "parsers": parsers,

@@ -21,7 +21,8 @@ from statistics import quantiles
 from typing import Any
 
 from benchmarks.common import add_output_options, machine, markdown, positive, publish
-from benchmarks.pretrained.speed import ONE_THREAD, draw_paragraphs
+from benchmarks.pretrained.speed import ONE_THREAD
+from benchmarks.pretrained.texts import raw_samples
 
 
 def _use(checkout: Path) -> None:
@@ -69,7 +70,7 @@ def main() -> None:
         parser.error(f"{options.other} is not a checkout of arcspan")
     os.environ |= ONE_THREAD
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    samples = draw_paragraphs([options.words] * (options.samples + 1))
+    samples = raw_samples([options.words] * (options.samples + 1))
     quartiles = {x: quantiles(speed_ratios(options.other, x, samples)) for x in options.models}
     rows = [[model, *(f"{x - 1:+.1%}" for x in three)] for model, three in quartiles.items()]
     table = markdown([["Change in speed", "Lower quartile", "Median", "Upper quartile"], *rows])

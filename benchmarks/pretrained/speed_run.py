@@ -1,7 +1,8 @@
-"""One timed run of one parser, in a process that speed.py starts: TOOL MODEL TEXTS BATCH_SIZE.
+"""One timed run of one parser, in a process that speed.py starts: TOOL MODEL MODE TEXTS BATCH_SIZE.
 
 It imports only the standard library and that parser, so it runs in any parser's interpreter. It
 prints an empty line after its first parse, and then its measurements as one line of JSON.
+The mode is `pipe`, or `calls` for a call on each text.
 """
 
 from __future__ import annotations
@@ -18,28 +19,33 @@ FIRST_TEXT = "The cold wind subsided. We didn't stay."
 Loaded = tuple[Callable[[list[str]], int], dict[str, str]]
 
 
-def load_arcspan(model: str, batch_size: int) -> Loaded:
+def load_arcspan(model: str, batch_size: int, calls: bool) -> Loaded:
     import arcspan
 
     nlp = arcspan.load(model, threads=1)
 
     def parse(texts: list[str]) -> int:
-        return sum(len(sentence) for doc in nlp.pipe(texts) for sentence in doc.sentences)
+        documents = map(nlp, texts) if calls else nlp.pipe(texts)
+        return sum(len(sentence) for document in documents for sentence in document.sentences)
 
     used = [name for name in ("arcspan", "onnxruntime", "numba", "numpy") if name in sys.modules]
     return parse, {name: sys.modules[name].__version__ for name in used}
 
 
-def load_spacy(model: str, batch_size: int) -> Loaded:
+def load_spacy(model: str, batch_size: int, calls: bool) -> Loaded:
     import spacy
     import thinc
 
     nlp = spacy.load(model, exclude=["ner"])
     versions = {"spacy": spacy.__version__, "thinc": thinc.__version__, model: nlp.meta["version"]}
-    return lambda texts: sum(map(len, nlp.pipe(texts, batch_size=batch_size))), versions
+
+    def parse(texts: list[str]) -> int:
+        return sum(map(len, map(nlp, texts) if calls else nlp.pipe(texts, batch_size=batch_size)))
+
+    return parse, versions
 
 
-def load_udpipe(model: str, batch_size: int) -> Loaded:
+def load_udpipe(model: str, batch_size: int, calls: bool) -> Loaded:
     from ufal import udpipe
 
     loaded = udpipe.Model.load(model)
@@ -71,14 +77,14 @@ def peak_megabytes() -> float:
 
 
 def main() -> None:
-    tool, model, texts_file, batch_size = sys.argv[1:]
-    parse, versions = TOOLS[tool](model, int(batch_size))
+    tool, model, mode, texts_file, batch_size = sys.argv[1:]
+    parse, versions = TOOLS[tool](model, int(batch_size), mode == "calls")
     parse([FIRST_TEXT])
     print(flush=True)
     warm_up, timed = json.loads(Path(texts_file).read_bytes())
     parse(warm_up)
     wall, processor = time.perf_counter(), time.process_time()
-    found = parse(timed)
+    found = parse(timed[mode])
     measured = {
         "seconds": time.perf_counter() - wall,
         "processor_seconds": time.process_time() - processor,

@@ -19,7 +19,7 @@ from arcspan.kernels.compiled import compiled
 
 logging.basicConfig(level="INFO")
 
-@compiled(inline="always")
+@compiled
 def ratio(a, b):
     return a / b
 
@@ -206,10 +206,7 @@ def test_files_that_go_unused_are_deleted(program):
         os.utime(path, (0, 0))
     (program.folder / "caller.py").write_text(MODULES["caller"] + "\n")
     program.run()
-    assert [path.name.split("-")[0] for path in program.files()] == [
-        "callee.total",
-        "caller.kernel",
-    ]
+    assert [path.name.split("-")[0] for path in program.files()] == ["caller.kernel"]
     assert foreign.exists()
 
 

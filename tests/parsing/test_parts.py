@@ -7,25 +7,13 @@ from hypothesis import strategies as st
 
 from arcspan.families.pipeline import confidence
 from arcspan.kernels.arrays import offsets_of, runs
-from arcspan.kernels.matmul import MAX_INPUTS, Dense
 from arcspan.parsing.lemmas.rules import LemmaRule
+from arcspan.parsing.memo import Memo
 from arcspan.parsing.tokenizer.model import windows
 from arcspan.parsing.tokenizer.multiwords import Expansions
 from arcspan.parsing.word_features import Featuriser
-from arcspan.store.weights import quantise
 
 WORDS = st.text("abAB'ßé", min_size=1, max_size=7)
-
-
-@given(st.integers(0, 140), st.integers(1, 70), st.integers(1, 40))
-def test_the_integer_product_is_the_float_product(rows, inputs, outputs):
-    random = np.random.default_rng([rows, inputs, outputs])
-    weight, scales = quantise(random.standard_normal((outputs, inputs), np.float32))
-    bias = random.standard_normal(outputs, np.float32)
-    values = random.standard_normal((rows, inputs), np.float32)
-    layer = Dense.of(weight, scales, bias)
-    np.testing.assert_allclose(layer(values), values @ (weight.T * scales) + bias, atol=0.01)
-    assert (layer(values[1:2]) == layer(values)[1:2]).all()
 
 
 @given(st.lists(st.integers(1, 30), max_size=40), st.integers(1, 100), st.integers(1, 4))
@@ -34,11 +22,6 @@ def test_runs_cover_every_item_once_within_the_budget(sizes, budget, multiple):
     assert [size for part in parts for size in part] == sizes
     assert all(sum(part) <= budget or len(part) == 1 for part in parts)
     assert all(len(part) % multiple == 0 or len(part) < multiple for part in parts[:-1])
-
-
-def test_the_largest_sum_does_not_overflow():
-    layer = Dense.of(np.full((1, MAX_INPUTS), 127, np.int8), np.ones(1, np.float32))
-    assert layer(np.ones((1, MAX_INPUTS), np.float32))[0, 0] == pytest.approx(127 * MAX_INPUTS)
 
 
 @given(WORDS, WORDS)
@@ -118,3 +101,20 @@ def test_where_apostrophes_are_usual_a_token_without_one_needs_strong_evidence()
 def test_a_multiword_token_is_found_whatever_its_accents_are_made_of():
     expand = Expansions.count([("às", ["a", "as"]), ("dá-lo", ["dá", "lo"])], {})
     assert (expand("a\u0300s"), expand("da\u0301-lo")) == (["a", "as"], ["da\u0301", "lo"])
+
+
+@given(st.lists(WORDS, max_size=40), st.lists(WORDS, max_size=20))
+def test_the_vocabulary_is_searched_as_a_list_would_be(words, others):
+    words, asked = [word.lower() for word in words], [word.lower() for word in words + others]
+    words, asked = ([word.replace("''", "") for word in each] for each in (words, asked))
+    expected = [4 + words.index(word) if word in words else 0 for word in asked]
+    assert Featuriser(words, 3).rows(asked).tolist() == expected
+
+
+def test_a_memo_computes_once_and_stays_bounded():
+    computed = []
+    memo = Memo(lambda word: computed.append(word) or word.upper())
+    assert [memo[word] for word in ("a", "b", "a", "x" * 99)] == ["A", "B", "A", "X" * 99]
+    assert (computed, list(memo)) == (["a", "b", "x" * 99], ["a", "b"])
+    assert all(memo[f"w{number}"] == f"W{number}" for number in range(100_000))
+    assert len(memo) < 40_000

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Array = NDArray[Any]
-Index = int | np.int64  # callers pass np.int64(0) for 0, or numba would compile a second version
+Index = int | np.int64  # callers widen an int32, or numba would compile a second version
 
 
 def offsets_of(lengths: Sequence[int] | Array) -> Ints:

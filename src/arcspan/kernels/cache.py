@@ -28,10 +28,13 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 import arcspan
+from arcspan.kernels import compiler, lowering, simd
 from arcspan.kernels.fingerprint import fingerprint, source_checksum
 
 _UNUSED_SECONDS = 30 * 24 * 3600  # after which a file is deleted, when another is saved beside it
 _DIGEST_BYTES = hashlib.sha256().digest_size
+# These shape every kernel's code, also where it does not name them.
+_TOOLS = [source_checksum(module.__name__) for module in (compiler, lowering, simd)]
 
 
 def _private_folder() -> Path:
@@ -86,7 +89,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def _digest(self, signature: Any, code: bytes) -> bytes:
         versions = [library.__version__ for library in (arcspan, llvmlite, numba, np)]
-        origin = fingerprint(self._dispatcher, signature, self._name(signature), versions)
+        origin = fingerprint(self._dispatcher, signature, self._name(signature), versions, _TOOLS)
         return hashlib.sha256(origin.encode() + code).digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -56,14 +56,15 @@ def _extreme(beats: Any) -> Any:
     return intrinsic(typed)
 
 
-def _empty(typing: Any, shape: Any, kind: Any = None) -> Any:
+def _empty(typing: Any, shape: Any, kind: Any) -> Any:
+    """In a kernel, `np.empty` must be given the type of its elements."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         layout = _parse_empty_args(context, builder, signature, arguments)
         return _empty_nd_impl(context, builder, *layout)._getvalue()
 
     dimensions = len(shape) if isinstance(shape, types.BaseTuple) else 1
-    dtype = getattr(kind, "dtype", types.float64)
-    return types.Array(dtype, dimensions, "C")(shape, kind or types.Omitted(None)), emit
+    return types.Array(kind.dtype, dimensions, "C")(shape, kind), emit
 
 
 @cache

@@ -45,7 +45,9 @@ class _Lower(Lower):  # type: ignore[misc]
             for operand, kind in zip((expr.lhs, expr.rhs), signature.args, strict=True)
         ]
         emit = context.get_function(*_operation(context.typing_context, function, signature.args))
-        return context.cast(self.builder, emit(self.builder, operands), signature.return_type, result)
+        return context.cast(
+            self.builder, emit(self.builder, operands), signature.return_type, result
+        )
 
     def lower_expr(self, result: Any, expr: Any) -> Any:
         if expr.op == "getiter" and self.typeof(expr.value.name) == types.range_state64_type:

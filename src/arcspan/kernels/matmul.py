@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcspan.kernels import tiles
-from arcspan.kernels.arrays import Array, Floats
+from arcspan.kernels.arrays import Array, Floats, Index
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.simd import CACHE_LINE, LANES, higher, highest, magnitude, read, spread, write
 from arcspan.kernels.tiles import add_product, write_product
@@ -75,7 +75,7 @@ def quantise_rows(values: Floats, levels: float, inputs: Array, scales: Floats) 
 
 
 @compiled
-def affine(inputs: Array, scales: Floats, panels: Array, out: Floats, rows: int) -> None:
+def affine(inputs: Array, scales: Floats, panels: Array, out: Floats, rows: Index) -> None:
     """Write a layer's outputs for the first `rows` rows."""
     write_product(inputs, scales, panels, out, rows)
 

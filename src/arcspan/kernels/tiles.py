@@ -94,7 +94,8 @@ class _Product:
                         ):
                             self._emit_tile(row, height, panel, width)
 
-    def _address(self, array: Any, index: Any, kind: Any) -> Any:
+    def _address(self, array: tuple[Any, Any], index: Any, kind: Any) -> Any:
+        """Of a row. `array` is a type and a value."""
         address = row_address(self._context, self._builder, *array, index)
         return self._builder.bitcast(address, kind.as_pointer())
 

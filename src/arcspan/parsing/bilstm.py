@@ -2,8 +2,8 @@
 
 A layer's input product is done for all words at once. Each step then multiplies the states of only
 the sentences that are still running, so there is no padding. The first layer's input product
-depends on the spelling alone and is done once for each distinct one in a batch, which generalises the
-precomputation of Chen and Manning (2014).
+depends on the spelling alone and is done once for each distinct one in a batch, which generalises
+the precomputation of Chen and Manning (2014).
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from arcspan.kernels.activations import tanh_fraction
 from arcspan.kernels.arrays import Array, Batch, Floats, Ints, Sequences, by_length
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import Dense, affine, round_up
-from arcspan.kernels.simd import LANES, prefetch, read, spread, write
+from arcspan.kernels.simd import LANES, Lanes, prefetch, read, spread, write
 from arcspan.kernels.tiles import ROWS
 from arcspan.parsing.embedder import Embedder
 from arcspan.parsing.word_features import Featuriser
@@ -28,8 +28,39 @@ _BATCH_WORDS = 1024
 _ADMIT, _FORGET, _UPDATE, _EMIT, _GATES = range(5)  # PyTorch's order
 _HALF = np.float32(0.5)
 
+# The two terms of a word's gates: a table, with the word's row, the next word's row and the first
+# column; and the products with the states, with the sentence's row.
+_Sources = tuple[Floats, int, int, int, Floats, int]
 
-@compiled(fastmath={"contract"})
+
+@compiled(forceinline=True)
+def _gate(sources: _Sources, gate: int, unit: int) -> tuple[Lanes, Lanes]:
+    """The tanh of some units of a gate, as a fraction. The next word's entry is fetched too."""
+    table, entry, following, first, gates, row = sources
+    column = _GATES * unit + gate * LANES
+    prefetch(table, following, first + column)
+    return tanh_fraction(read(table, entry, first + column) + read(gates, row, column))
+
+
+@compiled(fastmath={"contract"}, forceinline=True)
+def _cell(sources: _Sources, unit: int, cell: Lanes) -> tuple[Lanes, Lanes]:
+    """One LSTM step for some units: their new cell and state.
+
+    A sigmoid is `(tanh(x / 2) + 1) / 2`, and the weights hold the inner half. The fractions are put
+    over common denominators, since division is slow.
+    """
+    admit, admit_under = _gate(sources, _ADMIT, unit)
+    forget, forget_under = _gate(sources, _FORGET, unit)
+    update, update_under = _gate(sources, _UPDATE, unit)
+    emit, emit_under = _gate(sources, _EMIT, unit)
+    added, added_under = (admit + admit_under) * update, admit_under * update_under
+    kept = (forget + forget_under) * cell
+    cell = (kept * added_under + added * forget_under) * _HALF / (forget_under * added_under)
+    squashed, squashed_under = tanh_fraction(cell)
+    return cell, (emit + emit_under) * squashed * _HALF / (emit_under * squashed_under)
+
+
+@compiled
 def _sweep(
     table: Floats,
     entries: Ints,
@@ -42,67 +73,29 @@ def _sweep(
 ) -> None:
     """Run one direction of one layer over sentences sorted from long to short; add to `out`.
 
-    A word's gates are its row of `table`, plus a product with the previous state. A sigmoid is
-    `(tanh(x / 2) + 1) / 2`, and the weights hold the first half. Each tanh is a fraction, and they
-    are put over common denominators, since division is slow.
+    A word's gates are its entry's row of `table`, plus a product with the previous state.
     """
-    states, units, cells, gates = buffers
+    states, scales, cells, gates = buffers
     size, running = cells.shape[1], len(offsets) - 1
+    first = backward * size  # of this direction's columns in `out`
     for row in range(running):
-        units[row] = 1 / levels
+        scales[row] = 1 / levels
         for unit in range(0, size, LANES):
             write(states, row, unit, spread(0))
             write(cells, row, unit, spread(0))
     for step in range(offsets[1]):
         while offsets[running] - offsets[running - 1] <= step:
             running -= 1
-        affine(states, units, from_state, gates, running)
+        affine(states, scales, from_state, gates, running)
         for row in range(running):
             word = offsets[row + 1] - 1 - step if backward else offsets[row] + step
-            entry, following = (
-                entries[word],
-                entries[min(max(word + 1 - 2 * backward, 0), len(out) - 1)],
-            )
+            following = min(max(word + 1 - 2 * backward, 0), len(out) - 1)
+            sources = table, entries[word], entries[following], _GATES * first, gates, row
             for unit in range(0, size, LANES):
-                place = (
-                    table,
-                    entry,
-                    following,
-                    _GATES * (backward * size + unit),
-                    gates,
-                    row,
-                    _GATES * unit,
-                )
-                admit, admit_under = _gate(place, _ADMIT)
-                forget, forget_under = _gate(place, _FORGET)
-                update, update_under = _gate(place, _UPDATE)
-                under = admit_under * update_under
-                kept = (forget + forget_under) * read(cells, row, unit) * under
-                cell = (
-                    (kept + (admit + admit_under) * update * forget_under)
-                    * _HALF
-                    / (forget_under * under)
-                )
+                cell, state = _cell(sources, unit, read(cells, row, unit))
                 write(cells, row, unit, cell)
-                emit, emit_under = _gate(place, _EMIT)
-                squashed, squashed_under = tanh_fraction(cell)
-                state = (emit + emit_under) * squashed * _HALF / (emit_under * squashed_under)
                 write(states, row, unit, state * np.float32(levels))
-                write(
-                    out,
-                    word,
-                    backward * size + unit,
-                    read(out, word, backward * size + unit) + state,
-                )
-
-
-@compiled(forceinline=True)
-def _gate(place, gate):
-    table, entry, following, column, gates, row, own = place
-    prefetch(table, following, column + gate * LANES)
-    return tanh_fraction(
-        read(table, entry, column + gate * LANES) + read(gates, row, own + gate * LANES)
-    )
+                write(out, word, first + unit, read(out, word, first + unit) + state)
 
 
 def _padded(values: Array, axis: int, blocks: int) -> Array:

@@ -106,7 +106,7 @@ def folded(word: str) -> str:
 
 @compiled
 def _hash(letters: Array, shapes: Array, buckets: int, words: Ints, features: Ints) -> None:
-    """Write each spelling's rows of the embeddings. With no `words`, its key is in place of its row.
+    """Write each spelling's rows of the embeddings. With no `words`, the first is its key instead.
 
     `letters` and `shapes` are the code points of the spellings and of their shapes, one a line.
     """

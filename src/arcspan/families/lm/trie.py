@@ -100,7 +100,7 @@ def _score(
     writes to fixed addresses, which lets the processor wait for many misses together.
     """
     total = len(ids)
-    scores, nodes, positions = np.empty(total), ids.copy(), np.arange(total)
+    scores, nodes, positions = np.empty(total, np.float64), ids.copy(), np.arange(total)
     for i in range(total):
         scores[i] = log_probabilities[ids[i]]
     sizes, wanted, found = np.empty_like(ids), np.empty_like(ids), np.empty_like(ids)

@@ -15,7 +15,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcspan.algorithms.rule_search import FREE, OPTION, RELATION, STEPS, Tagging, best_analysis
+from arcspan.algorithms.rule_search import (
+    FREE,
+    OPTION,
+    RELATION,
+    STEPS,
+    Labelling,
+    Tagging,
+    best_analysis,
+)
 from arcspan.algorithms.tree_rules import exposed
 from arcspan.families.pipeline import agreement
 from arcspan.families.pipeline.confidence import Decoding

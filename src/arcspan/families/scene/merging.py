@@ -81,7 +81,7 @@ def merge_greedily(
         _project(leaves[leaf], weights, bias, halves[leaf])
         owners[leaf], missing[leaf] = objects[leaf], sizes[objects[leaf]] - 1
     first, second = edges[:, 0].copy(), edges[:, 1].copy()
-    scores, live = np.empty(len(edges)), len(edges)
+    scores, live = np.empty(len(edges), np.float64), len(edges)
     for node in range(count, 2 * count - 1):
         best = 0
         for edge in range(live):
@@ -145,7 +145,7 @@ def merge_randomly(count: int, edges: Ints, random: np.random.Generator) -> Ints
 def subtree_sums(pairs: Ints, values: Array) -> Array:
     """For every node, the sum of its regions' `values` [regions, k]."""
     count, size = values.shape
-    sums = np.empty((count + len(pairs), size))
+    sums = np.empty((count + len(pairs), size), np.float64)
     for node in range(len(sums)):
         for at in range(size):
             if node < count:

@@ -23,7 +23,7 @@ from arcspan.families.transition.inventory import Inventory, TaggedWords
 from arcspan.families.transition.parser import TransitionParser
 from arcspan.families.transition.stored import StoredModel
 from arcspan.kernels.activations import tanh_fraction
-from arcspan.kernels.arrays import Array, Floats
+from arcspan.kernels.arrays import Array, Floats, Index
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import (
     COARSE,
@@ -105,7 +105,9 @@ class _Products(NamedTuple):
 
 
 @compiled
-def _multiply(table: _Products, row: int, slot: int, sums: Floats, out: Array, entry: int) -> None:
+def _multiply(
+    table: _Products, row: Index, slot: int, sums: Floats, out: Array, entry: int
+) -> None:
     """Write `W[slot] @ (E[row] - E[NULL])`, rounded, into `out[entry]`."""
     values, scales = table.embeddings
     affine(values[row:], scales[row:], table.slots[slot], sums, 1)

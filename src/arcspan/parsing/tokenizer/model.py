@@ -40,7 +40,7 @@ CONTEXT = 24
 _GROUP = 32768  # atoms scored at once, which bounds the table of their spellings
 _BATCH = 2048  # atoms; paragraphs are long, and the matrix products need enough rows
 UNCERTAIN = 2.5  # a sentence end whose logit is nearer to 0 than this goes to an `EndReview`
-_REVIEW_CONTEXT = 8  # words on each side, at most
+_REVIEW_CONTEXT = 16  # words on each side, at most
 _REVIEW_SENTENCE = 80  # words, at most, of a sentence that is read whole
 _APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
 _MISC = objects(["SpaceAfter=No", None, None, None])  # by the kind of gap after a token

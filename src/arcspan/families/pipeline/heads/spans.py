@@ -334,7 +334,7 @@ class SpanHead(Head[Phrases]):
         return Spans(places[:found], gains[:found])
 
     def phrases(self, edges: Edges, spans: Spans, offsets: Ints, members: Ints) -> Phrases:
-        """Label chosen spans. By sentence, `offsets` has its first word and `members` its number."""
+        """Label spans. `offsets` has each sentence's first word, and `members` its number."""
         hidden = np.empty((len(spans.gains), self._widths.shape[1]), np.float32)
         _span_vectors(edges, self._widths, spans.places, offsets, hidden)
         ratios = self._output.padded(hidden)

@@ -16,8 +16,9 @@ import numpy as np
 from arcspan.algorithms.tree_rules import has_crossing
 from arcspan.document import Sentence
 from arcspan.families.pipeline.agreement import crosses_argument, subtrees
-from arcspan.families.pipeline.annotator import Annotator, Encoder, LazyBatch
+from arcspan.families.pipeline.annotator import Annotator
 from arcspan.families.pipeline.confidence import Calibration, Decoding
+from arcspan.families.pipeline.encoding import Encoder, LazyBatch
 from arcspan.families.pipeline.heads.spans import SpanHead
 from arcspan.families.pipeline.heads.tags import combination
 from arcspan.families.pipeline.joint import roles
