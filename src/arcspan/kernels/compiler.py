@@ -20,9 +20,7 @@ from numba import types
 from numba.core import cgutils, compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import PassManager
-from numba.cpython.builtins import do_minmax
 from numba.extending import intrinsic, is_jitted
-from numba.np.arrayobj import _empty_nd_impl, _parse_empty_args
 
 from arcspan.kernels.lowering import Lowering
 from arcspan.system.collector import collector_paused
@@ -45,6 +43,8 @@ _PASSES = (
 
 
 def _extreme(beats: Any) -> Any:
+    from numba.cpython.builtins import do_minmax  # slow to import, and not needed to load code
+
     def typed(typing: Any, *values: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             items = cgutils.unpack_tuple(builder, arguments[0])
@@ -58,6 +58,7 @@ def _extreme(beats: Any) -> Any:
 
 def _empty(typing: Any, shape: Any, kind: Any) -> Any:
     """In a kernel, `np.empty` must be given the type of its elements."""
+    from numba.np.arrayobj import _empty_nd_impl, _parse_empty_args
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         layout = _parse_empty_args(context, builder, signature, arguments)
