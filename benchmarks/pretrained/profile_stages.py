@@ -18,19 +18,20 @@ from typing import Any
 import numpy as np
 
 import arcspan
-from arcspan.families.pipeline import annotator, transformer
+from arcspan.families.pipeline import annotator, operators, transformer
 from arcspan.families.pipeline.heads.arcs import ArcHead
 from arcspan.families.pipeline.heads.spans import SpanHead
 from arcspan.families.pipeline.heads.tags import Tagger
 from arcspan.families.pipeline.joint import JointDecoder
 from arcspan.kernels import matmul as products
 from arcspan.parsing import bilstm as recurrent
+from arcspan.parsing.embedder import Embedder
+from arcspan.parsing.subwords import Subwords
 from arcspan.parsing.tokenizer import atoms
 from arcspan.parsing.tokenizer import model as tokenizer
-from arcspan.store.folder import WEIGHTS
-from arcspan.store.weights import Weights
 from benchmarks.common import add_output_options, machine, markdown, model_name, positive, publish
-from benchmarks.pretrained.speed import WARM_UP_WORDS, count_words, draw_paragraphs
+from benchmarks.pretrained.speed import WARM_UP_WORDS
+from benchmarks.pretrained.texts import count_words, held_out, raw_samples
 
 REST = "Documents and comments"
 STAGES: dict[str, list[tuple[Any, str]]] = {
@@ -38,7 +39,7 @@ STAGES: dict[str, list[tuple[Any, str]]] = {
     "Tokenizer's network": [(tokenizer.Tokenizer, "_score")],
     "Second opinion on sentence ends": [(annotator.Annotator, "end_features")],
     "Building tokens and sentences": [(tokenizer.Tokenizer, "__call__")],
-    "Work on spellings": [(annotator.Annotator, "_batches")],
+    "Work on spellings": [(Embedder, "__call__"), (Subwords, "cut")],
     "Encoder": [
         (recurrent.RecurrentEncoder, "_encode"),
         (transformer.TransformerEncoder, "_encode"),
@@ -59,15 +60,12 @@ class Profile:
         self.seconds: dict[str, float] = dict.fromkeys([*STAGES, REST], 0.0)
         self.operations: Counter[str] = Counter()
         self.stage, self.since = REST, time.perf_counter()
-        self.graph_weights = 0
         for stage, methods in STAGES.items():
             for owner, name in methods:
                 setattr(owner, name, self._timed(stage, getattr(owner, name)))
-        self._count(products.Dense, "padded", self._dense_size)
+        self._count(products.Dense, "padded", lambda out, layer, _: out.size * layer.inputs)
+        self._count(operators.IntegerProduct, "__call__", lambda out, _, x: out.size * x.shape[1])
         self._count(recurrent.RecurrentEncoder, "_encode", self._recurrent_size)
-        self._count(
-            transformer.Graph, "__call__", lambda _, ids, cases: ids.size * self.graph_weights
-        )
 
     def switch(self, stage: str) -> None:
         now = time.perf_counter()
@@ -93,23 +91,17 @@ class Profile:
 
         def counted(*arguments: Any, **named: Any) -> Any:
             inside = "Encoder" if name == "_encode" and self.stage not in WHOLE else self.stage
-            self.operations[inside] += 2 * size(*arguments, **named)
-            return method(*arguments, **named)
+            result = method(*arguments, **named)
+            self.operations[inside] += 2 * size(result, *arguments, **named)
+            return result
 
         setattr(owner, name, counted)
 
     @staticmethod
-    def _dense_size(layer: products.Dense, inputs: Any) -> int:
-        rows = inputs.length if isinstance(inputs, products.Rows) else len(inputs)
-        return rows * layer.panels.size
-
-    @staticmethod
-    def _recurrent_size(encoder: Any, tables: Any, entries: Any, offsets: Any) -> int:
-        return len(entries) * sum(
-            from_below.panels.size * (depth > 0) + from_state.panels.size
-            for depth, layer in enumerate(encoder._layers)
-            for from_below, from_state in layer
-        )
+    def _recurrent_size(states: Any, encoder: Any, *_: Any) -> int:
+        """Of the products with the previous states; the others are counted as `Dense` layers."""
+        directions = [dense for layer in encoder._layers for dense in layer.from_state]
+        return len(states) * sum(dense.inputs * dense.width for dense in directions)
 
 
 def peak_throughput() -> float:
@@ -121,11 +113,7 @@ def peak_throughput() -> float:
 
 def profile_model(model: str, profile: Profile, words: int, peak: float) -> dict[str, Any]:
     parser = arcspan.load(model, threads=1)
-    tensors = Weights.from_bytes(parser.folder.read(WEIGHTS)).tensors
-    names = parser.folder.manifest.network["graph_tensors"]
-    linear = [n for n in names if tensors[n].ndim == 2 and "embed" not in n and "cases" not in n]
-    profile.graph_weights = sum(tensors[name].size for name in linear)
-    warm_up, timed = draw_paragraphs([WARM_UP_WORDS, words])
+    (warm_up,), timed = raw_samples([WARM_UP_WORDS]), held_out("test", words)
     list(parser.pipe(warm_up))
     profile.reset()
     for _ in parser.pipe(timed):
@@ -161,7 +149,7 @@ def render(result: dict[str, Any]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", metavar="MODEL")
-    parser.add_argument("--words", type=positive, default=40_000, help="default: %(default)s")
+    parser.add_argument("--words", type=positive, default=25_000, help="default: %(default)s")
     add_output_options(parser)
     options = parser.parse_args()
     peak, profile = peak_throughput(), Profile()

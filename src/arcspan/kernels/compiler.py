@@ -23,7 +23,7 @@ from numba.core.compiler_machinery import PassManager
 from numba.extending import intrinsic, is_jitted
 
 from arcspan.kernels.lowering import Lowering
-from arcspan.system.collector import collector_paused
+from arcspan.system.garbage import collector_paused
 
 # numba's own passes, less those for closures, `with`, literals and arithmetic on whole arrays.
 _PASSES = (

@@ -23,7 +23,7 @@ from arcspan.parsing.tokenizer.atoms import PARAGRAPH, gap_kind
 from arcspan.parsing.tokenizer.model import EndReview, Tokenizer
 from arcspan.store.folder import ModelFolder
 from arcspan.store.model import LoadOptions, Model
-from arcspan.system.collector import collector_paused
+from arcspan.system.garbage import collector_paused
 from arcspan.system.paths import FilePath
 from arcspan.system.threads import default_threads
 

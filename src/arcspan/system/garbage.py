@@ -1,4 +1,4 @@
-"""Freeing memory during a long run. The library's own calls leave the collector alone."""
+"""When Python searches for reference cycles. Parses hold none, but consist of many objects."""
 
 from __future__ import annotations
 
@@ -13,10 +13,25 @@ _LARGE_BLOCK_BYTES = 30 << 20  # glibc adapts to blocks of up to 32 MiB
 
 
 @contextmanager
-def rare_collections() -> Iterator[Callable[[], None]]:
-    """Collect only every so many steps. Yields the function to call after each step.
+def collector_paused() -> Iterator[None]:
+    """For a bounded piece of work that makes many objects, which would be searched again and again.
 
-    Parses hold no cycles, but Python scans them all while they are made: a tenth of a run's time.
+    Of threads that overlap, the first to pause the collector resumes it, so it is never starved.
+    """
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@contextmanager
+def rare_collections() -> Iterator[Callable[[], None]]:
+    """For a command, which owns its process: collect only every so many steps.
+
+    Yields the function to call after each step.
     """
     thresholds, steps = gc.get_threshold(), count(1)
 

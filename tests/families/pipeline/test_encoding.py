@@ -2,17 +2,11 @@ from itertools import pairwise
 
 import arcspan
 
-# In each of these the tokenizer doubts whether a sentence ends.
-TEXTS = [
-    "thanks for the help I will call you later",
-    "Great food great service",
-    "She moved to the U.S. Then she left... and came back",
-    "I bought pens, paper, etc. It was cheap",
-    "Call me Ann Smith 555 0100 Thanks again",
-]
+TEXTS = ["The cold wind subsided. We did not stay.", "Thanks!", "Yes", "Call me tomorrow Thanks"]
 
 
 def test_a_reviewed_sentence_is_encoded_once_and_parsed_as_it_would_be_alone(monkeypatch):
+    monkeypatch.setattr("arcspan.parsing.tokenizer.model.UNCERTAIN", 1e9)  # doubt every place
     nlp, read = arcspan.load("en-fast", threads=1), []
     encoder = nlp.annotator.encoder
 

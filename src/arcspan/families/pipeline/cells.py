@@ -14,7 +14,7 @@ import numpy as np
 
 from arcspan.kernels.activations import SLOW_DECAY
 from arcspan.kernels.arrays import Batch, Floats, Ints, Sequences, by_length
-from arcspan.kernels.matmul import Dense
+from arcspan.kernels.matmul import FINE, Dense
 from arcspan.parsing.embedder import Embedder
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.weights import Weights
@@ -55,11 +55,13 @@ class _Direction:
 
     def __init__(self, cell: str, weights: Weights, name: str) -> None:
         self._step = _STEPS[cell]
-        self._slow = Dense.of(*weights.matrix(f"{name}.slow.weight")) if cell == "scrn" else None
+        self._slow = None
+        if cell == "scrn":
+            self._slow = Dense.of(*weights.matrix(f"{name}.slow.weight"), None, FINE)
         name += ".fast" if cell == "scrn" else ""
         self._size = weights.matrix(f"{name}.weight_hh_l0")[0].shape[1]
         self._project, self._fed_back = (
-            Dense.of(*weights.matrix(f"{name}.weight_{x}_l0"), weights[f"{name}.bias_{x}_l0"])
+            Dense.of(*weights.matrix(f"{name}.weight_{x}_l0"), weights[f"{name}.bias_{x}_l0"], FINE)
             for x in ("ih", "hh")
         )
 
@@ -93,7 +95,7 @@ class CellEncoder:
             names = (f"encoder.layers.{depth}.{way}" for way in ("ahead", "back"))
             self._layers.append([_Direction(cell, weights, name) for name in names])
             if depth and connection == "highway":
-                self._gates[depth] = weights.dense(f"encoder.connections.{depth}.gate")
+                self._gates[depth] = weights.dense(f"encoder.connections.{depth}.gate", None, FINE)
 
     def __call__(self, sequences: Sequences) -> Iterator[tuple[Batch, Callable[[], Floats]]]:
         """Yield batches, each with a function that computes its states."""
