@@ -49,8 +49,9 @@ print(*(tile.name for tile in tiles.CHOSEN.values()))
 """
 
 
-def test_a_generic_processor_gets_the_portable_tile(request):
-    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+@pytest.mark.parametrize("setting", [{"NUMBA_CPU_NAME": "generic"}, {"NUMBA_ENABLE_AVX": "0"}])
+def test_a_generic_processor_gets_the_portable_tile(setting, request):
+    environment = os.environ | setting
     environment.pop("NUMBA_CPU_FEATURES", None)
     command, root = [sys.executable, "-c", GENERIC], request.config.rootpath
     assert subprocess.check_output(command, env=environment, cwd=root, text=True) == "portable\n"

@@ -232,6 +232,11 @@ def test_a_query_may_be_long_but_a_head_has_a_limit(client):
     assert status(f"GET /process?{query} HTTP/1.1\r\nHost: a\r\n\r\n") == "200"
     for start in ("GET /process?data=", "GET /health HTTP/1.1\r\nHost: "):
         assert status(start.ljust(MOST_HEAD_BYTES + 1, "a")) == "400"
+    post = "POST /process HTTP/1.1\r\nHost: a\r\n"
+    form = "Content-Type: application/x-www-form-urlencoded\r\n\r\ntokenizer&data=Hi"
+    assert status(f"{post}Content-Length: {'0' * 5000}17\r\n{form}") == "200"
+    offer = "Connection: close, upgrade\r\nUpgrade: h2c\r\n"
+    assert status(f"{post}{offer}Content-Length: 17\r\n{form}more") == "200"
     assert status("CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n") == status("Hi\r\n\r\n") == "400"
 
 

@@ -31,7 +31,7 @@ def write_conllu(documents: Iterable[Document], options: WriteOptions) -> Iterat
     for document in documents:
         sentences, start_char = list(repeated(document.sentences)), document.start_char
         if have_normal_trees(sentences):
-            blocks = [_block(sentence, options, start_char) for sentence in sentences]
+            blocks = [_block(sentence, options, start_char, normal=True) for sentence in sentences]
         else:
             blocks = [format_sentence(sentence, options, start_char) for sentence in sentences]
         skipped += blocks.count("")
@@ -45,7 +45,7 @@ def format_sentence(sentence: Sentence, options: WriteOptions, start_char: int =
     return _block(sentence, options, start_char, normal=False)
 
 
-def _block(sentence: Sentence, options: WriteOptions, start_char: int, normal: bool = True) -> str:
+def _block(sentence: Sentence, options: WriteOptions, start_char: int, normal: bool) -> str:
     """Only a sentence that was found in raw text is respelt to suit the validator."""
     comments = comment_lines(sentence)
     commented = TREE_KEY in "".join(comments)  # with a tree, or with its confidences

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar, overload
 
 import numba
 from llvmlite.binding import get_host_cpu_features
-from numba.core import event
+from numba.core import codegen, event
 
 from arcspan.document import UsageError
 from arcspan.kernels.cache import use_cache
@@ -52,7 +52,9 @@ def has_instructions(name: str) -> bool:
 def compiles_for(name: str) -> bool:
     """Whether kernels use a set of instructions. With `NUMBA_CPU_NAME=generic` they use none."""
     features = numba.config.CPU_FEATURES
-    return has_instructions(name) if features is None else f"+{name}" in features.split(",")
+    if features is None:
+        features = codegen.get_host_cpu_features()  # less AVX, where numba has turned that off
+    return f"+{name}" in features.split(",")
 
 
 def _refuse(*arguments: Any, **keywords: Any) -> NoReturn:

@@ -10,6 +10,7 @@ A panel `[WEIGHTS + steps, LANES]` of 32-bit words holds all that is needed for 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -80,18 +81,16 @@ class _Product:
 
     def emit(self, rows: Any) -> None:
         builder, size = self._builder, rows.type
-        with cgutils.for_range_slice(builder, size(0), rows, size(_BLOCK)) as (first, _):
+        loop = partial(cgutils.for_range_slice, builder)
+        with loop(size(0), rows, size(_BLOCK)) as (first, _):
             end = builder.add(first, size(_BLOCK))
             end = builder.select(builder.icmp_signed("<", end, rows), end, rows)
             whole, done = builder.and_(end, size(-ROWS)), size(0)
             for width in self._tile.widths:
                 begun, done = done, builder.and_(self._panel_count, size(-width))
-                with cgutils.for_range_slice(builder, begun, done, size(width)) as (panel, _):
+                with loop(begun, done, size(width)) as (panel, _):
                     for start, stop, height in ((first, whole, ROWS), (whole, end, 1)):
-                        with cgutils.for_range_slice(builder, start, stop, size(height)) as (
-                            row,
-                            _,
-                        ):
+                        with loop(start, stop, size(height)) as (row, _):
                             self._emit_tile(row, height, panel, width)
 
     def _address(self, array: tuple[Any, Any], index: Any, kind: Any) -> Any:

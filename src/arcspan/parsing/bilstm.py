@@ -22,7 +22,7 @@ from arcspan.kernels.simd import LANES, Lanes, prefetch, read, spread, write
 from arcspan.kernels.tiles import ROWS
 from arcspan.parsing.embedder import Embedder
 from arcspan.parsing.word_features import Featuriser
-from arcspan.store.weights import Weights
+from arcspan.store.weights import Weights, shaped
 
 _BATCH_WORDS = 1024
 _ADMIT, _FORGET, _UPDATE, _EMIT, _GATES = range(5)  # PyTorch's order
@@ -120,14 +120,16 @@ class _Layer(NamedTuple):
     from_state: list[Dense]
 
     @classmethod
-    def of(cls, weights: Weights, depth: int) -> _Layer:
+    def of(cls, weights: Weights, depth: int, inputs: int, size: int) -> _Layer:
         below, from_state = [], []
         for name in (f"encoder.layers.{depth}.ahead", f"encoder.layers.{depth}.back"):
             bias = weights[f"{name}.bias_ih_l0"] + weights[f"{name}.bias_hh_l0"]
             halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), len(bias) // _GATES)
             matrix, scales = weights.matrix(f"{name}.weight_hh_l0")
+            shaped(name, matrix, _GATES * size, size)
             from_state.append(Dense.of(_by_vector(matrix), _by_vector(scales * halves)))
             matrix, scales = weights.matrix(f"{name}.weight_ih_l0")
+            shaped(name, matrix, _GATES * size, inputs)
             matrix = _padded(matrix, 1, 2) if depth else matrix
             below.append(map(_by_vector, (matrix, scales * halves, bias * halves)))
         matrix, scales, bias = map(np.concatenate, zip(*below, strict=True))
@@ -145,7 +147,8 @@ class RecurrentEncoder:
         self._size = weights.matrix("encoder.layers.0.ahead.weight_hh_l0")[0].shape[1]
         self._layers: list[_Layer] = []
         while f"encoder.layers.{len(self._layers)}.ahead.bias_ih_l0" in weights:
-            self._layers.append(_Layer.of(weights, len(self._layers)))
+            inputs = 2 * self._size if self._layers else self._embed.size
+            self._layers.append(_Layer.of(weights, len(self._layers), inputs, self._size))
 
     def __call__(self, sequences: Sequences) -> Iterator[tuple[Batch, Callable[[], Floats]]]:
         """Yield batches, each with a function that computes its states `[words, 2 * size]`."""

@@ -11,7 +11,7 @@ from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import in_whole_vectors
 from arcspan.kernels.simd import CACHE_LINE, LANES, prefetch, read, spread, total, write
 from arcspan.parsing.word_features import FEATURES, Featuriser
-from arcspan.store.weights import Weights
+from arcspan.store.weights import Weights, shaped
 
 _GAIN, _BIAS = range(2)
 _AHEAD = 2  # spellings whose embeddings are being fetched, since the table is larger than the cache
@@ -53,7 +53,7 @@ class Embedder:
         self.size: int = table.shape[1]
         self._table = in_whole_vectors(table)
         norm = np.stack([weights[f"{prefix}norm.weight"], weights[f"{prefix}norm.bias"]])
-        self._norm = in_whole_vectors(norm)
+        self._norm = in_whole_vectors(shaped(f"{prefix}norm", norm, 2, self.size))
 
     def __call__(self, spellings: Sequence[str]) -> Floats:
         return self.of_features(self._featuriser(spellings))

@@ -105,8 +105,10 @@ def folded(word: str) -> str:
 
 
 @compiled
-def _hash(letters: Array, shapes: Array, buckets: int, words: Ints, features: Ints) -> None:
-    """Write each spelling's rows of the embeddings. With no `words`, the first is its key instead.
+def _hash(
+    letters: Array, shapes: Array, buckets: int, words: Ints, features: Ints, keys: Ints
+) -> None:
+    """Write each spelling's rows of the embeddings, and its key in `_word_table`.
 
     `letters` and `shapes` are the code points of the spellings and of their shapes, one a line.
     """
@@ -116,8 +118,8 @@ def _hash(letters: Array, shapes: Array, buckets: int, words: Ints, features: In
         while letters[end] != 10:
             key = (key ^ letters[end]) * _MIXER
             key, end = key ^ key >> 32, end + 1
-        slot = key & len(words) // 2 - 1
-        while len(words) and words[slot, _ROW] != UNKNOWN and words[slot, _KEY] != key:
+        slot = key & (len(words) // 2 - 1)
+        while words[slot, _ROW] != UNKNOWN and words[slot, _KEY] != key:
             slot += 1
         length, last = end - start, letters[end - 1]
         syllabic = length > 0 and (0x2E80 <= last < 0xD800 or 0x20000 <= last < 0x40000)
@@ -140,7 +142,7 @@ def _hash(letters: Array, shapes: Array, buckets: int, words: Ints, features: In
                     position += 1
                 position += 1
             features[row, column] = 1 + value * 48271 % 2147483647 % buckets
-        features[row, 0] = words[slot, _ROW] if len(words) else key
+        features[row, 0], keys[row] = words[slot, _ROW], key
         start = end + 1
 
 
@@ -150,12 +152,13 @@ def _word_table(lines: str, first_row: int) -> Ints:
     A dictionary would be slower to build and to search, and several times larger. Keys name slots
     in the first half, so a search ends before the table does. Of equal words, the first is found.
     """
-    features, codes = np.empty((lines.count("\n"), FEATURES), np.int64), code_points(lines)
-    _hash(codes, codes, 1, np.empty((0, 2), np.int64), features)
-    keys, half = features[:, 0], 2 << len(features).bit_length()
-    order = np.argsort(keys & half - 1, kind="stable")
+    keys, codes = np.empty(lines.count("\n"), np.int64), code_points(lines)
+    no_words, unused = np.zeros((2, 2), np.int64), np.empty((len(keys), FEATURES), np.int64)
+    _hash(codes, codes, 1, no_words, unused, keys)
+    half = 2 << len(keys).bit_length()
+    order = np.argsort(keys % half, kind="stable")
     ranks, table = np.arange(len(keys)), np.zeros((2 * half, 2), np.int64)
-    slots = np.maximum.accumulate((keys[order] & half - 1) - ranks) + ranks
+    slots = np.maximum.accumulate(keys[order] % half - ranks) + ranks
     table[slots, _KEY], table[slots, _ROW] = keys[order], first_row + order
     return table
 
@@ -187,8 +190,8 @@ class Featuriser:
         return type(self)(list(dict.fromkeys(self.words + other.words)), self.buckets)
 
     def _features(self, folded: str, shapes: str, count: int) -> Ints:
-        features = np.empty((count, FEATURES), np.int64)
-        _hash(code_points(folded), code_points(shapes), self.buckets, self._table, features)
+        features, keys = np.empty((count, FEATURES), np.int64), np.empty(count, np.int64)
+        _hash(code_points(folded), code_points(shapes), self.buckets, self._table, features, keys)
         return features
 
     def __contains__(self, word: object) -> bool:

@@ -55,7 +55,7 @@ class Admission:
         capacity, body, more = self._capacity, bytearray(), True
         capacity.requests += 1
         try:
-            stated = int(dict(scope["headers"]).get(b"content-length", 0))
+            stated = int(dict(scope["headers"]).get(b"content-length", b"").lstrip(b"0") or 0)
             self._check(max(stated, len(scope["query_string"])))
             if capacity.requests > capacity.most_requests:
                 raise Refusal(503, "the server's queue is full; try again shortly")

@@ -79,6 +79,7 @@ class Protocol(HttpToolsProtocol):
                 raise httptools.HttpParserError from None
             lines = [b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade"]
             self.parser = httptools.HttpRequestParser(self)
+            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
             head = b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(lines))
             return head + data[upgrade.args[0] :]
         return b""

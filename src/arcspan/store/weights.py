@@ -20,6 +20,13 @@ def quantise(matrix: Floats, levels: int = 127) -> tuple[Array, Floats]:
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales
 
 
+def shaped(name: str, tensor: Array, *shape: int) -> Array:
+    """A tensor that must have this shape, since compiled loops check no bounds."""
+    if tensor.shape != shape:
+        raise ValueError(f"{name} has the shape {tensor.shape}, not {shape}")
+    return tensor
+
+
 class Weights:
     """Tensors under the names that they have in the trainable model."""
 
@@ -63,7 +70,8 @@ class Weights:
         return Weights({k.removeprefix(prefix): v for k, v in named if k.startswith(prefix)})
 
     def matrix(self, name: str) -> tuple[Array, Floats]:
-        return self.tensors[name], self.tensors[name + SCALE]
+        integers = self.tensors[name]
+        return integers, shaped(name + SCALE, self.tensors[name + SCALE], len(integers))
 
     def dense(
         self, layer: str, labels: Sized | None = None, precision: Precision | None = None

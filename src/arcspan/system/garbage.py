@@ -16,15 +16,16 @@ _LARGE_BLOCK_BYTES = 30 << 20  # glibc adapts to blocks of up to 32 MiB
 def collector_paused() -> Iterator[None]:
     """For a bounded piece of work that makes many objects, which would be searched again and again.
 
-    Of threads that overlap, the first to pause the collector resumes it, so it is never starved.
+    Only a thread that finds it running pauses it, and then resumes it, so it is never left off.
     """
-    was_running = gc.isenabled()
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_running:
-            gc.enable()
+        gc.enable()
 
 
 @contextmanager

@@ -18,16 +18,9 @@ from arcspan.families.pipeline.operators import Attention, IntegerProduct
 from arcspan.families.pipeline.stored import BERT_KINDS, NETWORK
 from arcspan.kernels.arrays import Array, Floats, Ints
 from arcspan.parsing.subwords import Windows
-from arcspan.store.weights import Weights
+from arcspan.store.weights import Weights, shaped
 
 _EMBEDDINGS = NETWORK + "pretrained.embeddings."
-
-
-def _checked(name: str, tensor: Array, *shape: int) -> Array:
-    """The compiled loops check no bounds."""
-    if tensor.shape != shape:
-        raise ValueError(f"{name} has the shape {tensor.shape}, not {shape}")
-    return tensor
 
 
 def _table(weights: Weights, name: str) -> Floats:
@@ -53,11 +46,11 @@ class _Linear:
         matrices, affine = [], []
         for name in names:
             matrix, scales = weights.matrix(f"{name}.weight")
-            matrices.append(_checked(name, matrix, outputs, inputs))
+            matrices.append(shaped(name, matrix, outputs, inputs))
             totals = matrix.sum(axis=1, dtype=np.int32) * scales
             affine.append(np.stack([scales, totals, weights[f"{name}.bias"]], dtype=np.float32))
         self._product = IntegerProduct(np.vstack(matrices))
-        self._affine = _checked(names[0], np.hstack(affine), 3, len(names) * outputs)
+        self._affine = shaped(names[0], np.hstack(affine), 3, len(names) * outputs)
         self._parts, self._outputs = len(names), outputs
 
     def __call__(self, rows: _Quantised) -> Floats:
@@ -77,7 +70,7 @@ class _Linear:
 class _Norm:
     def __init__(self, weights: Weights, name: str, architecture: Mapping[str, Any]) -> None:
         norm = np.stack([weights[f"{name}.weight"], weights[f"{name}.bias"]], dtype=np.float32)
-        self._norm = _checked(name, norm, 2, architecture["hidden_size"])
+        self._norm = shaped(name, norm, 2, architecture["hidden_size"])
         self._epsilon = np.float32(architecture["layer_norm_eps"])
 
     def add(self, states: Floats, added: Floats) -> None:
@@ -109,12 +102,12 @@ class Bert:
 
     def __init__(self, weights: Weights, architecture: Mapping[str, Any]) -> None:
         self._subwords, self._scales = weights.matrix(_EMBEDDINGS + "word_embeddings.weight")
-        _checked("word_embeddings", self._subwords, len(self._scales), architecture["hidden_size"])
+        shaped("word_embeddings", self._subwords, len(self._scales), architecture["hidden_size"])
         self._cases = _table(weights, NETWORK + "cases")
         first = architecture["pad_token_id"] + 1 if BERT_KINDS[architecture["model_type"]] else 0
         positions = _table(weights, _EMBEDDINGS + "position_embeddings")[first:]
         positions = positions + _table(weights, _EMBEDDINGS + "token_type_embeddings")[0]
-        self._positions = _checked("positions", positions, len(positions), self._subwords.shape[1])
+        self._positions = shaped("positions", positions, len(positions), self._subwords.shape[1])
         self._norm = _Norm(weights, _EMBEDDINGS + "LayerNorm", architecture)
         self._attention = Attention(architecture["num_attention_heads"])
         self._layers = [

@@ -38,7 +38,7 @@ from arcspan.kernels.matmul import (
     round_up,
 )
 from arcspan.kernels.simd import CACHE_LINE, LANES, higher, prefetch, read, spread, write
-from arcspan.store.weights import Weights
+from arcspan.store.weights import Weights, shaped
 
 Activation = Literal["cube", "tanh", "logistic", "relu"]
 Megabytes = Annotated[float, msgspec.Meta(ge=0, le=4096)]
@@ -193,11 +193,11 @@ def _search(
         advance(search, step)
 
 
-def _widened(weights: Weights, name: str, inputs: int, precision: Precision) -> Array:
+def _widened(weights: Weights, name: str, hidden: int, precision: Precision) -> Array:
     """The panels of a layer that takes the padded hidden layer, and pads its outputs with zeros."""
     matrix, scales = weights.matrix(f"{name}.weight")
     more = 0, -len(matrix) % COLUMNS
-    matrix = np.pad(matrix, (more, (0, inputs - matrix.shape[1])))
+    matrix = np.pad(shaped(name, matrix, len(matrix), hidden), (more, (0, -hidden % COLUMNS)))
     bias = np.pad(weights[f"{name}.bias"], more)
     return Dense.of(matrix, np.pad(scales, more), bias, precision).panels
 
@@ -259,7 +259,7 @@ class ChenManningScorer:
         # Cubes differ too much in size for 8 bits.
         self._precision = FINE if self._activation == _CUBE else Precision.of(size)
         self._layers = tuple(
-            _widened(weights, name, size, self._precision) for name in [*deeper, "output"]
+            _widened(weights, name, hidden, self._precision) for name in [*deeper, "output"]
         )
         outputs = [len(weights[f"{name}.bias"]) for name in ["first", *deeper, "output"]]
         if (

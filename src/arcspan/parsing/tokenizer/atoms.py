@@ -129,16 +129,18 @@ def _split(text: str) -> list[str]:
     return [text[start:end] for start, end in pairwise([0, *cuts])]
 
 
-_pack = struct.Struct("8q").pack
+# An atom's traits: its length with and without the white space after it, then its values in
+# `Atoms.gaps`, `indents`, `words`, `alone`, `closers` and `final`.
+_TRAITS = 8
+_pack = struct.Struct(f"{_TRAITS}q").pack
+_USUAL_GAPS = {"": (GLUED, 0), " ": (SPACE, 1)}
 
 
 def _describe(atom: str) -> tuple[str, str, bytes]:
-    """An atom's form and spelling; and its sizes with and without white space, then its traits."""
+    """An atom's form, its spelling, and its traits, packed so that many join into an array."""
     form = spelling = atom.rstrip()
     gap, is_word, alone = atom[len(form) :], True, False
-    kind, indent = (
-        (SPACE, 1) if gap == " " else (gap_kind(gap), _indent(gap)) if gap else (GLUED, 0)
-    )
+    kind, indent = _USUAL_GAPS.get(gap) or (gap_kind(gap), _indent(gap))
     if not form.isalnum():
         plain = plain_word(form)
         is_word, alone = plain.isalnum(), bool(_STANDS_ALONE.fullmatch(plain))
@@ -176,7 +178,7 @@ class Atoms(NamedTuple):
         distinct, ids = number(list(chain.from_iterable(split)))
         described = zip(*map(_DESCRIPTIONS.__getitem__, distinct), strict=True)
         forms, spellings, packed = map(list, described if distinct else [()] * 3)
-        traits = np.frombuffer(b"".join(packed), np.int64).reshape(-1, 8).T.take(ids, axis=1)
+        traits = np.frombuffer(b"".join(packed), np.int64).reshape(-1, _TRAITS).T.take(ids, axis=1)
         sizes, lengths, gaps, indents = traits[:4]
         offsets, totals = offsets_of([len(atoms) for atoms in split]), offsets_of(sizes)
         shifts = np.array([len(text) + 1 for text in texts], np.int64) - totals[offsets[1:]]

@@ -105,17 +105,17 @@ class _Tokens(NamedTuple):
     def of(cls, texts: Sequence[str], atoms: Atoms, cuts: Array) -> _Tokens:
         """`cuts` says whether a token ends after each atom."""
         (lasts,) = cuts.nonzero()
-        holders, ends = atoms.offsets[1:].searchsorted(lasts, "right"), atoms.ends[lasts]
+        owners, ends = atoms.offsets[1:].searchsorted(lasts, "right"), atoms.ends[lasts]
         forms = objects(atoms.forms)[atoms.ids[lasts]]
         firsts, joined = lasts, lasts[:0]
         if len(lasts) < len(cuts):
             firsts = np.concatenate([[0], lasts[:-1] + 1])
             (joined,) = (firsts != lasts).nonzero()
-            columns = holders[joined], atoms.starts[firsts[joined]], ends[joined]
+            columns = owners[joined], atoms.starts[firsts[joined]], ends[joined]
             spans = zip(*(column.tolist() for column in columns), strict=True)
             forms[joined] = objects(texts[text][start:end] for text, start, end in spans)
         miscs = _MISC[atoms.gaps[lasts]]
-        return cls(forms, miscs, lasts, holders, atoms.starts[firsts], ends, joined)
+        return cls(forms, miscs, lasts, owners, atoms.starts[firsts], ends, joined)
 
 
 class _Words:
@@ -322,9 +322,7 @@ class Tokenizer:
 
         cuts = (scores[:, TOKEN_END] > 0) | atoms.forced_cuts()
         if len(joints):
-            cuts[joints + 1] = (
-                True  # so that a clitic after a hyphenated word is a token of its own
-            )
+            cuts[joints + 1] = True  # a clitic after a hyphenated word is a token of its own
             cuts[joints] = False
         tokens = _Tokens.of(texts, atoms, cuts)
         words = _Words(tokens, self._expand(tokens, atoms, scores, joints))

@@ -34,6 +34,7 @@ from arcspan.kernels.softmax import argmax_and_softmax, likeliest
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.long_sentences import join_pieces
 from arcspan.parsing.rules import arc_labels
+from arcspan.store.weights import shaped
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -197,6 +198,11 @@ class ArcHead(Head[Arcs]):
         self._above = weights.dense("heads.arcs.label_governor")
         self._output = weights.dense("heads.arcs.labels", self.labels)
         self._label_weights = weights["heads.arcs.labels.weight"], weights["heads.arcs.labels.bias"]
+        reach, size = len(self._distances) // 2, self._below.outputs
+        shaped("heads.arcs.distances", self._distances, 2 * reach + 1)
+        shaped("heads.arcs.labels", self._label_weights[0], len(self.labels), 2 * size)
+        if (self._governor.outputs, self._above.outputs) != (self._bilinear.outputs, size):
+            raise ValueError("the layers of the arcs do not fit each other")
 
     def decode(self, encoded: EncodedBatch) -> Arcs:
         return self.choose(self.vectors(encoded.states), encoded.batch.offsets)

@@ -29,6 +29,7 @@ from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import Rows, in_whole_vectors
 from arcspan.kernels.simd import LANES, Lanes, higher, read, spread, total, write
 from arcspan.kernels.softmax import likeliest
+from arcspan.store.weights import shaped
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -259,12 +260,17 @@ class SpanHead(Head[Phrases]):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         weights, labels = parts.weights, self.labels
-        widths, weight = weights["heads.spans.widths.weight"], weights["heads.spans.weight"][None]
-        self._widths = in_whole_vectors(widths)
-        self._scorer = self._widths, in_whole_vectors(weight), weights["heads.spans.bias"]
         self._opener = weights.dense("heads.spans.opener")
         self._closer = weights.dense("heads.spans.closer")
         self._output = weights.dense("heads.spans.labels", labels)
+        size, widths = self._opener.outputs, weights["heads.spans.widths.weight"]
+        shaped("heads.spans.closer", weights["heads.spans.closer.bias"], size)
+        self._widths = in_whole_vectors(
+            shaped("heads.spans.widths", widths, len(widths) or 1, size)
+        )
+        weight = shaped("heads.spans.weight", weights["heads.spans.weight"], size)
+        bias = shaped("heads.spans.bias", weights["heads.spans.bias"], 1)
+        self._scorer = self._widths, in_whole_vectors(weight[None]), bias
         self.categories = objects(sorted({label for chain in labels for label in chain}))
         ids = {category: index for index, category in enumerate(self.categories)}
         self._chains = np.full((len(labels), max(map(len, labels))), -1)  # each label's categories
