@@ -50,6 +50,15 @@ def objects(values: Iterable[Any]) -> Array:
     return np.fromiter(values, object)
 
 
+def renumber(ids: Ints, count: int) -> tuple[Ints, Ints]:
+    """The ids that occur, of those below `count`, and each item's index among them."""
+    places = np.zeros(count, np.int64)
+    places[ids] = 1
+    (used,) = places.nonzero()
+    places[used] = np.arange(len(used))
+    return used, places[ids]
+
+
 def number(strings: Sequence[str]) -> tuple[list[str], Ints]:
     """The distinct strings in order of appearance, and each string's index among them."""
     index: dict[str, int] = defaultdict(count().__next__)

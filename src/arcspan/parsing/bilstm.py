@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arcspan.kernels.activations import tanh_fraction
-from arcspan.kernels.arrays import Array, Batch, Floats, Ints, Sequences, by_length
+from arcspan.kernels.arrays import Array, Batch, Floats, Ints, Sequences, by_length, renumber
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import Dense, affine, round_up
 from arcspan.kernels.simd import LANES, Lanes, prefetch, read, spread, write
@@ -158,7 +158,7 @@ class RecurrentEncoder:
 
     def _encode(self, vectors: Floats, entries: Ints, offsets: Ints) -> Floats:
         if len(entries) < len(vectors) or len(offsets) > 2:
-            used, entries = np.unique(entries, return_inverse=True)
+            used, entries = renumber(entries, len(vectors))
             vectors = vectors[used]
         size, rows = round_up(self._size, LANES), len(offsets) - 1
         levels, dtype = self._layers[0].from_state[0].precision

@@ -21,6 +21,7 @@ from arcspan.kernels.arrays import (
     objects,
     offsets_of,
     ranges,
+    renumber,
     runs,
 )
 from arcspan.parsing.bilstm import RecurrentEncoder
@@ -247,10 +248,9 @@ class Tokenizer:
         starts, ends, wide_starts, wide_ends = windows(items.spread(breaks, False), WINDOW)
         lengths, spellings = wide_ends - wide_starts, objects(items.spellings)
         for run in runs(lengths, _GROUP):
-            ids = items.ids[ranges(wide_starts[run], lengths[run])]
-            used = np.bincount(ids, minlength=len(spellings)) > 0
+            used, ids = renumber(items.ids[ranges(wide_starts[run], lengths[run])], len(spellings))
             offsets = offsets_of(lengths[run])
-            group = Sequences(spellings[used].tolist(), (np.cumsum(used) - 1)[ids], offsets)
+            group = Sequences(spellings[used].tolist(), ids, offsets)
             kept = ranges(offsets[:-1] + (starts - wide_starts)[run], (ends - starts)[run])
             scores[starts[run][0] : ends[run][-1]] = self._scorer(group)[kept]
         return scores[items.rows]
