@@ -32,6 +32,7 @@ from arcspan.families.transition.rules import RuleCosts, record_arc, rule_cost, 
 from arcspan.kernels.arrays import Array, Index, lengths_of
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import COLUMNS, round_up
+from arcspan.kernels.simd import LANES, any_above, read
 
 _NEGLIGIBLE = 12.0  # a score this far below the best adds nothing to a softmax
 
@@ -64,6 +65,7 @@ class Search(NamedTuple):
     choices: Array
     constraints: tuple[Array, Array] | None = None  # from `ArcConstraints.for_search`
     costs: RuleCosts | None = None
+    scored: bool = True  # whether a parse's total is read, by a beam or by the caller
 
     @classmethod
     def of(
@@ -135,9 +137,11 @@ def advance(search: Search, step: int) -> None:
             low = SHIFT if contexts[row, B0] != NONE else SHIFT + 1
             high = search.actions if contexts[row, S1] != NONE else SHIFT + 1
             best, top = low, scores[row, low]
-            for action in range(low, high):
-                if scores[row, action] > top:
-                    best, top = action, scores[row, action]
+            for block in range(0, high, LANES):
+                if any_above(read(scores, row, block), top):
+                    for action in range(max(low, block), min(high, block + LANES)):
+                        if scores[row, action] > top:
+                            best, top = action, scores[row, action]
             total = totals[state]
             if search.normalise:
                 mass = 0.0

@@ -16,7 +16,7 @@ from typing import Annotated, Literal, NamedTuple, get_args
 import msgspec
 import numpy as np
 
-from arcspan.families.transition.arc_standard import NONE, POSITIONS
+from arcspan.families.transition.arc_standard import NONE, POSITIONS, S1
 from arcspan.families.transition.beam import Search, advance, frontier
 from arcspan.families.transition.decoder import Scorer
 from arcspan.families.transition.inventory import Inventory, TaggedWords
@@ -49,6 +49,7 @@ WORD_SLOTS = len(POSITIONS)  # a tag or a label has the `slot % WORD_SLOTS` of i
 SLOTS = 48  # 18 words, 18 tags, 12 labels
 _CUBE, _TANH, _LOGISTIC, _RELU = range(4)
 _LEVELS = 32000  # the largest product, as a 16-bit integer
+_POSITION = np.arange(SLOTS) % WORD_SLOTS
 _HALF = np.float32(0.5)
 
 
@@ -131,16 +132,16 @@ def _first_layer(table: _Products, features: Array, scratch: _Scratch, out: Floa
         for place in range(WORD_SLOTS if state + 2 < len(features) else 0):
             prefetch(entries, features[state + 2, place], place)
             entry = entries[features[state + 1, place], place]
-            for unit in range(0, size if entry != NONE else 0, CACHE_LINE // 2):
-                prefetch(products, entry, unit)
+            for unit in range(0, size, CACHE_LINE // 2):
+                prefetch(products, max(entry, 0), unit)
         found = missed = 0
-        for slot in range(SLOTS):
+        for slot in range(SLOTS):  # `&` has no branch to mispredict, as `and` would
             row = np.int64(features[state, slot])
-            entry = chosen[found] = entries[row, slot % WORD_SLOTS]
-            if row != NULL and entry == NONE:
+            entry = chosen[found] = entries[row, _POSITION[slot]]
+            if (row != NULL) & (entry == NONE):
                 _multiply(table, row, slot, sums, computed, missed)
                 missed += 1
-            found += row != NULL and entry != NONE
+            found += (row != NULL) & (entry != NONE)
         for unit in range(0, size, 2 * LANES):  # two sums at a time, so that neither waits
             low = high = spread(0)
             for index in range(found):
@@ -184,6 +185,10 @@ def _search(
     for step in range(search.steps):
         count = frontier(search, step)
         extract(search.contexts[:count], words, rows, features)
+        for state in range(0 if search.scored else count):
+            if search.contexts[state, S1] == NONE:  # it can only shift, so its scores are not read
+                for slot in range(SLOTS):
+                    features[state, slot] = NULL
         _first_layer(table, features[:count], scratch, hidden)
         for depth in range(len(layers)):
             _activate(hidden[:count], activation)

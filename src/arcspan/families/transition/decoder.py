@@ -50,7 +50,9 @@ class Decoder(NamedTuple):
         actions = np.empty(2 * len(words.ids), np.int32)
 
         def run(batch: Batch) -> None:
-            search = self._search(batch.rows, batch.offsets, self.beam)
+            search = self._search(batch.rows, batch.offsets, self.beam)._replace(
+                scored=self.beam > 1
+            )
             self.scorer(search, words.select(batch.rows, batch.offsets))
             found = np.empty(2 * len(batch.rows), np.int32)
             best_actions(search.states, batch.offsets, self.beam, found)
