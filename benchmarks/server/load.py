@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -83,9 +84,12 @@ def milliseconds(answers: Sequence[tuple[int, bytes, float]]) -> dict[str, float
     return dict(zip(("median", "p99", "worst"), figures.tolist(), strict=True))
 
 
-def under_load(port: int, process: int, texts: list[str], clients: int) -> tuple[list, dict]:
+def under_load(
+    port: int, process: int, texts: list[str], clients: int, nlp: arcspan.Parser
+) -> tuple[list, dict]:
+    """After each round, `nlp.pipe` parses the same texts, so that both meet the same machine."""
     answers: list[Any] = [None] * len(texts)
-    memory, seconds = [], 0.0
+    memory, seconds, piped = [], 0.0, 0.0
     with ThreadPoolExecutor(clients) as pool:
         for numbers in np.array_split(np.arange(len(texts)), ROUNDS):
             shares = [numbers[client::clients].tolist() for client in range(clients)]
@@ -93,10 +97,14 @@ def under_load(port: int, process: int, texts: list[str], clients: int) -> tuple
             results = list(pool.map(lambda share: send(port, [texts[n] for n in share]), shares))
             seconds += time.perf_counter() - started
             memory.append(megabytes(process))
+            started = time.perf_counter()
+            deque(nlp.pipe([texts[number] for number in numbers]), 0)
+            piped += time.perf_counter() - started
             for share, result in zip(shares, results, strict=True):
                 for number, answer in zip(share, result, strict=True):
                     answers[number] = answer
-    return answers, {"seconds": seconds, "memory": memory, "latency": milliseconds(answers)}
+    times = {"seconds": seconds, "pipe seconds": piped}
+    return answers, times | {"memory": memory, "latency": milliseconds(answers)}
 
 
 def beside_a_large_request(port: int, text: str) -> tuple[tuple[int, bytes, float], list, list]:
@@ -123,15 +131,13 @@ def main() -> None:
     large_text = "\n\n".join(texts)
     large_text = (large_text * (options.large // len(large_text) + 1))[: options.large]
 
-    with serving("-m", options.model, "--threads", "1") as (port, process):
-        answers, result = under_load(port, process, texts, options.clients)
-        large, health, small = beside_a_large_request(port, large_text)
-
     nlp = arcspan.load(options.model, threads=1)
     nlp("This loads the compiled code.")
-    started = time.perf_counter()
-    documents = list(nlp.pipe(texts))
-    piped = time.perf_counter() - started
+    with serving("-m", options.model, "--threads", "1") as (port, process):
+        answers, result = under_load(port, process, texts, options.clients, nlp)
+        large, health, small = beside_a_large_request(port, large_text)
+
+    documents, piped = list(nlp.pipe(texts)), result["pipe seconds"]
     nlp = arcspan.load(options.model, threads=1)
     started = time.perf_counter()
     for text in texts:

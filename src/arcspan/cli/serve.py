@@ -82,6 +82,7 @@ def serve(
         # A malformed form is reported to the client, and need not be logged too.
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
         gc.freeze()
+        gc.set_threshold(50_000)  # so that a batch's parses are gone before anything scans them
         sys.setswitchinterval(0.001)  # lets a small request take the GIL from a large one
         if not ip_address(listener.getsockname()[0]).is_loopback:
             tell("Anyone who can reach this machine can use the server: it has no password.")
