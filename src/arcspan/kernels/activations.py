@@ -9,8 +9,6 @@ from arcspan.kernels.simd import Lanes, higher, lower
 
 SAME_ON_EVERY_PATH = {"contract", "nnan", "ninf", "nsz"}  # fast math that reorders no sum
 SLOW_DECAY = 0.95  # the SCRN's alpha
-
-
 _LIMIT = np.float32(4.97)  # beyond which the fraction below would pass 1
 
 

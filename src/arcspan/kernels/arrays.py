@@ -36,7 +36,7 @@ def lengths_of(offsets: Ints) -> Ints:
 
 def owners(offsets: Ints) -> Ints:
     """The number of the sequence that each item is in."""
-    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
+    return np.arange(len(offsets) - 1).repeat(lengths_of(offsets))
 
 
 def ranges(starts: Array, lengths: Array) -> Ints:

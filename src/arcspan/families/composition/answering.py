@@ -14,7 +14,7 @@ from arcspan.families.composition.dependency_tree import DependencyTree, ranking
 from arcspan.families.composition.model import BATCH_WORDS
 from arcspan.families.composition.questions import DependencyForest, ParsedQuestions
 from arcspan.families.composition.words import WordEmbedding, WordLookup
-from arcspan.kernels.arrays import Array, Floats, Ints, by_length
+from arcspan.kernels.arrays import Array, Floats, Ints, by_length, owners
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.networks import predicting
 
@@ -28,7 +28,7 @@ _LARGEST_BAG = 20_000_000  # weights; with very many answers, the rarest words a
 
 def _sentence_ids(trees: DependencyForest) -> Ints:
     """The number of each word's sentence."""
-    return np.repeat(np.arange(len(trees.offsets) - 1), np.diff(trees.offsets))
+    return owners(trees.offsets)
 
 
 class AnswerScorer(nn.Module, ABC):

@@ -10,21 +10,21 @@ import numpy as np
 
 from arcspan.document import Sentence
 from arcspan.families.pipeline.confidence import Calibration
-from arcspan.families.pipeline.encoding import Encoded, Encoder, LazyBatch, batches_of, word_order
+from arcspan.families.pipeline.encoding import (
+    Encoded,
+    Encoder,
+    LazyBatch,
+    all_states,
+    batches_of,
+    word_order,
+)
 from arcspan.families.pipeline.heads import heads_for
 from arcspan.families.pipeline.heads.base import EncodedBatch, Group, Parts
 from arcspan.families.pipeline.heads.sentence_ends import SentenceEndHead
 from arcspan.families.pipeline.heads.tags import Tagger
 from arcspan.families.pipeline.joint import JointDecoder, SearchConstraints
 from arcspan.families.pipeline.proposals import candidates
-from arcspan.kernels.arrays import (
-    Array,
-    Floats,
-    Sequences,
-    lengths_of,
-    offsets_of,
-    runs,
-)
+from arcspan.kernels.arrays import Array, Floats, Sequences, lengths_of, offsets_of, runs
 from arcspan.kernels.matmul import Rows
 from arcspan.parsing.candidates import Candidates
 from arcspan.parsing.constraints import Constraints
@@ -125,9 +125,7 @@ class Annotator:
         totals = offsets_of([len(passage) for passage in uncertain.passages])
         for run in runs(lengths_of(totals), GROUP_WORDS):
             passages = Sequences.of(uncertain.passages[run])
-            batches = list(self.encoder(passages))
-            states = np.concatenate(in_threads(lambda lazy: lazy[1](), batches, self._threads))
-            states = states[word_order(batches)]
+            states = all_states(list(self.encoder(passages)), self._threads)
             inside = (places >= totals[run.start]) & (places < totals[run.stop])
             hidden = self.tagger.hidden(states[places[inside] - totals[run.start]])
             logits[inside] = self._ends.logits(hidden)

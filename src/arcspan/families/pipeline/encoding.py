@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from arcspan.kernels.arrays import Batch, Floats, Ints, Sequences, by_length, objects
+from arcspan.system.threads import in_threads
 
 LazyBatch = tuple[Batch, Callable[[], Floats]]  # a batch, and a function that encodes its words
 Encoder = Callable[[Sequences], Iterable[LazyBatch]]
@@ -49,3 +50,9 @@ def word_order(batches: list[LazyBatch]) -> Ints:
     order = np.empty_like(rows)
     order[rows] = np.arange(len(rows))
     return order
+
+
+def all_states(batches: list[LazyBatch], threads: int = 1) -> Floats:
+    """Encode the batches, and give the states in the order of the words."""
+    states = in_threads(lambda batch: batch[1](), batches, threads)
+    return np.concatenate(states)[word_order(batches)]

@@ -11,11 +11,11 @@ import torch
 
 from arcspan.document import ModelError
 from arcspan.families.pipeline.confidence import Calibration
-from arcspan.families.pipeline.encoding import LazyBatch
+from arcspan.families.pipeline.encoding import all_states
 from arcspan.families.pipeline.parser import exported_encoder
 from arcspan.families.pipeline.stored import PipelineShape
 from arcspan.families.pipeline.training.network import PipelineNetwork
-from arcspan.kernels.arrays import Floats, Sequences
+from arcspan.kernels.arrays import Sequences
 from arcspan.kernels.matmul import MAX_INPUTS
 from arcspan.nn.transformer import TransformerEncoder
 from arcspan.parsing.long_sentences import MAX_WORDS
@@ -30,20 +30,15 @@ _SENTENCES = [_WORDS[:1], _WORDS, _WORDS[::-1], (_WORDS * MAX_WORDS)[:MAX_WORDS]
 _LARGEST_ERROR = 0.9
 
 
-def _states(batches: list[LazyBatch]) -> Floats:
-    order = np.argsort(np.concatenate([batch.rows for batch, _ in batches]))
-    return np.concatenate([encode() for _, encode in batches])[order]
-
-
 def _export_error(model: PipelineNetwork) -> float:
     """The largest relative difference, over the sentences, of the export from PyTorch."""
     sequences = Sequences.of(_SENTENCES)
-    expected = _states(list(model.encode(sequences)))
+    expected = all_states(list(model.encode(sequences)))
     trained = model.export(Calibration())
     folder = ModelFolder.of(Path(), Manifest(family="pipeline"), trained.files)
     shape = msgspec.convert(trained.network, PipelineShape)
     weights = Weights.from_bytes(trained.files[WEIGHTS])
-    found = _states(list(exported_encoder(folder, shape, weights)(sequences)))
+    found = all_states(list(exported_encoder(folder, shape, weights)(sequences)))
     parts = (np.split(states, sequences.offsets[1:-1]) for states in (found - expected, expected))
     return np.max([np.linalg.norm(a) / np.linalg.norm(b) for a, b in zip(*parts, strict=True)])
 
