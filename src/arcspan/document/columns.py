@@ -38,6 +38,7 @@ class Columns:
     deprel: list[str | None]
     deps: list[str | None]
     misc: list[str | None] = field(metadata={"keepable": False})
+    ner: list[str | None] = field(metadata={"misc_key": "NER", "implied": "O"})
 
     @classmethod
     def of(cls, forms: Sequence[str], misc: list[str | None] | None = None) -> Columns:

@@ -53,6 +53,7 @@ class Sentence:
     starts in the document's text. `line` is where the sentence starts in the file it came from.
     A `verbatim` sentence came from CoNLL-U, so writers leave its id and its spelling alone.
     A `pieced` one was so long that its trees were joined from pieces.
+    `entity_confidences` has each predicted entity's confidence under the index of its first word.
 
     `alternatives` holds the best parses, if several were asked for. Only they have a `rank`, from
     1, and a `score`: the sum of the log probabilities of their two trees.
@@ -76,6 +77,7 @@ class Sentence:
     dependency_score: float | None = None
     constituency_score: float | None = None
     field_comments: tuple[FieldComment, ...] = field(default=(), compare=False)
+    entity_confidences: dict[int, float] | None = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.columns.form)

@@ -26,7 +26,7 @@ KNOWN_NEEDS = frozenset(
         "bert",  # a transformer with BERT's layers, stored without a graph
         "line-breaks",  # a tokenizer that weighs the layout of lines, or has lists of words
         "rules",  # decoding under the rules of Universal Dependencies
-        *("upos", "xpos", "feats", "lemma", "deprel", "phrases"),  # the heads of a pipeline
+        *("upos", "xpos", "feats", "lemma", "deprel", "phrases", "ner"),  # a pipeline's heads
     ]
 )
 

@@ -88,10 +88,10 @@ def read_data(config: FamilyConfig) -> Data:
     train, dev = (read_treebanks(files, config.encoding) for files in (config.train, config.dev))
     data = Data(train, dev)
     if not teacher and not any(
-        bank.has_trees or any(map(bank.has, ("lemma", "upos", "xpos", "head")))
+        bank.has_trees or any(map(bank.has, ("lemma", "upos", "xpos", "head", "ner")))
         for bank in data.train
     ):
-        raise DataError("there is no tag, lemma, head or tree to learn from", data.train[0].name)
+        raise DataError("there is no tag, lemma, head, entity or tree to learn from", data.train[0].name)
     for bank in () if teacher else data.dev:
         if not any(_kinds(bank) & _kinds(other) for other in data.train):
             cause = "dev data needs a kind of annotation, CoNLL-U or brackets, that training has"

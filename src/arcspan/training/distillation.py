@@ -79,9 +79,8 @@ def _unlabelled(source: Source, encoding: str | None) -> Iterator[str | list[lis
 
 
 def _gold(bank: Treebank) -> Iterator[list[list[str]]]:
-    if not (bank.has_trees and bank.has("head")):
-        for start in range(0, len(bank.sentences), SHARD_SENTENCES):
-            yield _words(bank.sentences[start : start + SHARD_SENTENCES])
+    for start in range(0, len(bank.sentences), SHARD_SENTENCES):
+        yield _words(bank.sentences[start : start + SHARD_SENTENCES])
 
 
 def label(config: TeacherConfig, data: Data) -> list[TrainingFile]:

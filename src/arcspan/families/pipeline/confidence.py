@@ -35,7 +35,7 @@ class Calibration(NamedTuple):
 
 
 @compiled
-def _logit(probability: float) -> float:
+def logit(probability: float) -> float:
     probability = min(max(probability, 1e-4), 1 - 1e-5)
     return float(np.log(probability / (1 - probability)))
 
@@ -46,13 +46,13 @@ def _write_features(place: Floats, label: Floats, offsets: Ints, related: Ints, 
         first, end, total = offsets[sequence], offsets[sequence + 1], 0.0
         for row in range(first, end):
             both = np.float64(place[row]) * label[row]
-            out[row, 0], total = _logit(both), total + both
-        around, size = _logit(total / (end - first)), np.log(np.float64(end - first))
+            out[row, 0], total = logit(both), total + both
+        around, size = logit(total / (end - first)), np.log(np.float64(end - first))
         for row in range(first, end):
             out[row, 1] = min(out[row, 0], 3)
             out[row, 2], out[row, 3] = (
-                _logit(np.float64(place[row])),
-                _logit(np.float64(label[row])),
+                logit(np.float64(place[row])),
+                logit(np.float64(label[row])),
             )
             out[row, 4] = out[related[row] if first <= related[row] < end else row, 0]
             out[row, 5], out[row, 6], out[row, 7] = around, size, 1

@@ -6,6 +6,7 @@ from typing import Any
 
 from arcspan.families.pipeline.heads.arcs import ArcHead
 from arcspan.families.pipeline.heads.base import Head, Labels
+from arcspan.families.pipeline.heads.entities import EntityHead
 from arcspan.families.pipeline.heads.lemmas import LemmaHead
 from arcspan.families.pipeline.heads.sentence_ends import SentenceEndHead
 from arcspan.families.pipeline.heads.spans import SpanHead
@@ -15,7 +16,10 @@ from arcspan.families.pipeline.heads.tags import FeatsHead, UposHead, XposHead
 # on, and a head can read the columns that earlier ones have filled.
 HEADS: dict[str, type[Head[Any]]] = {
     head.name: head
-    for head in (UposHead, XposHead, FeatsHead, LemmaHead, SentenceEndHead, ArcHead, SpanHead)
+    for head in (
+        *(UposHead, XposHead, FeatsHead, LemmaHead, SentenceEndHead),
+        *(ArcHead, SpanHead, EntityHead),
+    )
 }
 
 
