@@ -1,10 +1,11 @@
-"""Documents, sentences, tokens, words, trees and errors: what every other layer passes around."""
+"""Documents, sentences, tokens, words, spans, trees and errors: what every other layer passes around."""
 
 from arcspan.document.columns import Columns
 from arcspan.document.document import Document
 from arcspan.document.errors import ArcspanError, DataError, ModelError, UsageError
 from arcspan.document.normalise import ROOT, base_label, normalise
 from arcspan.document.sentence import EmptyNode, Multiword, Sentence
+from arcspan.document.span import Span
 from arcspan.document.tree import Brackets, Tree
 from arcspan.document.words import Token, Word
 
@@ -19,6 +20,7 @@ __all__ = [
     "ModelError",
     "Multiword",
     "Sentence",
+    "Span",
     "Token",
     "Tree",
     "UsageError",

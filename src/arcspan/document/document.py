@@ -10,6 +10,7 @@ from arcspan.document.columns import WORD_FIELDS
 from arcspan.document.errors import UsageError
 from arcspan.document.libraries import import_library
 from arcspan.document.sentence import Sentence, space_follows
+from arcspan.document.span import Span
 
 Segmentation = Literal["none", "lines", "words"]
 _INFERRED: Any = None  # the default: "words" if there are sentences, else "none"
@@ -71,6 +72,16 @@ class Document:
                 gap = " " * space_follows(misc)
             sentence.offsets = offsets
         return cls("".join(parts), sentences, **{"segmentation": "words", **fields})
+
+    @property
+    def entities(self) -> list[Span]:
+        """The named entities of all sentences, in order."""
+        return [span for sentence in self.sentences for span in sentence.entities]
+
+    @property
+    def noun_chunks(self) -> list[Span]:
+        """The base noun phrases of all sentences, in order."""
+        return [span for sentence in self.sentences for span in sentence.noun_chunks]
 
     def to_conllu(self, *, confidence: bool = False, offsets: bool = False) -> str:
         """The text that `arcspan.write` would put in a CoNLL-U file."""

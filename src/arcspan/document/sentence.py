@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from arcspan.document.columns import Columns
+from arcspan.document.entity_tags import entity_spans
+from arcspan.document.noun_chunks import chunk_bounds
+from arcspan.document.span import Span
 from arcspan.document.tree import Brackets, Tree
 from arcspan.document.words import Token, Word
 
@@ -118,6 +121,26 @@ class Sentence:
             return None
         return Tree(self, self.brackets, 0 if self.brackets.labels else ~0)
 
+    @property
+    def entities(self) -> list[Span]:
+        """The named entities that the words' `ner` tags mark; none if there are no tags."""
+        confidences = self.entity_confidences or {}
+        return [
+            Span(self, start, end, name, confidences.get(start))
+            for start, end, name in entity_spans(self.columns.ner)
+        ]
+
+    @property
+    def noun_chunks(self) -> list[Span]:
+        """The base noun phrases, which never overlap; none without UPOS and a dependency tree."""
+        x = self.columns
+        bounds = chunk_bounds(x.head, x.deprel, x.upos, x.xpos)
+        return [Span(self, start, end, "NP") for start, end in bounds]
+
+    def span(self, start: int, end: int) -> Span:
+        """The words `start:end`, counted from 0."""
+        return Span(self, start, end)
+
     def multiword_at(self, index: int) -> Multiword | None:
         """The multiword token that holds word `index`, if any."""
         position = bisect_right(self.multiwords, index, key=lambda multiword: multiword.start)
@@ -125,9 +148,12 @@ class Sentence:
             return self.multiwords[position - 1]
         return None
 
-    def starts_inside(self, token: Multiword) -> list[int | None]:
-        """The offset of each word of a multiword token; None for one that is not a substring."""
-        offset, position = self.offsets[token.start], 0
+    def starts_inside(self, token: Multiword, offset: int | None = None) -> list[int | None]:
+        """The offset of each word of a multiword token; None for one that is not a substring.
+
+        `offset` is the token's own, by default that in the document.
+        """
+        offset, position = self.offsets[token.start] if offset is None else offset, 0
         starts: list[int | None] = []
         for form in self.columns.form[token.start : token.end]:
             found = token.form.find(form, position)

@@ -8,6 +8,7 @@ from arcspan.document.columns import COLUMN_NAMES
 
 if TYPE_CHECKING:
     from arcspan.document.sentence import Sentence
+    from arcspan.document.span import Span
 
 
 class _View:
@@ -44,6 +45,7 @@ class Word(_View):
     deprel: str | None
     deps: str | None
     misc: str | None
+    ner: str | None
 
     @property
     def id(self) -> int:
@@ -102,6 +104,25 @@ class Word(_View):
             found.add(index)
             pending += below.pop(index + 1, [])  # popping visits each word once, even in a cycle
         return [Word(self.sentence, index) for index in sorted(found)]
+
+    @property
+    def phrase(self) -> Span:
+        """The subtree as a span. Where arcs cross, it also holds the words in between."""
+        words = self.subtree
+        return self.sentence.span(words[0].index, words[-1].index + 1)
+
+    @property
+    def enhanced_heads(self) -> list[tuple[Word | None, str]]:
+        """The arcs of `deps`: each head, None for the root, and its relation.
+
+        Arcs from empty nodes, which are not words, are left out.
+        """
+        arcs: list[tuple[Word | None, str]] = []
+        for arc in (self.deps or "").split("|"):
+            head, _, relation = arc.partition(":")
+            if relation and head.isdecimal() and len(head) < 10 and int(head) <= len(self.sentence):
+                arcs.append((Word(self.sentence, int(head) - 1) if int(head) else None, relation))
+        return arcs
 
     def __repr__(self) -> str:
         return f"Word({self.id}, {self.text!r}, {self.upos}, head={self.head}, {self.deprel})"
