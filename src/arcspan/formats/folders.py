@@ -9,7 +9,7 @@ from pathlib import Path
 
 from arcspan.document import DataError
 from arcspan.formats.encoding import read_text
-from arcspan.formats.names import detect_format
+from arcspan.formats.names import TREEBANK_FORMATS, detect_format
 from arcspan.formats.reading import INPUT_FORMATS, read
 from arcspan.formats.records import MissingField, WordTable
 from arcspan.system.folders import walk
@@ -59,7 +59,7 @@ def data_files(
     inputs = {name for name in found if not written or os.path.realpath(name) != written}
     if not format:  # an earlier output must not change what is chosen
         formats = {detect_format(x) for x in inputs if not _is_notice(x)} & set(INPUT_FORMATS)
-        treebank = not formats.isdisjoint(("conllu", "trees"))
+        treebank = not formats.isdisjoint(TREEBANK_FORMATS)
         with_notices = notices and not treebank and ("text" in formats or not formats)
         mixed = not formats.issubset(_GENERAL_FORMATS)
 

@@ -21,6 +21,9 @@ EXTENSIONS = {
     ".conll": "conllu",
     ".conllx": "conllu",
     ".conllup": "conllu",
+    ".iob2": "iob2",
+    ".iob": "iob2",
+    ".bio": "iob2",
     ".trees": "trees",
     ".tree": "trees",
     ".mrg": "trees",
@@ -61,13 +64,26 @@ _OTHER_KINDS = (  # only a command that writes such a format may give an output 
 _OTHERS = frozenset([*_FOREIGN, *_OTHER_KINDS.split()])
 _MARKUP = re.compile(r"\s*+<(?:(\?xml\s)|!doctype html|html[\s>])", re.I)
 _HEADER = r"(?:(?:#|\*x\*)[^\n]*+\n\s*+)*+"  # comments, or the Penn Treebank's notice
+_TAG = r"(?:O|[BIESLU]-[A-Za-z][^\s|]*+)"
+_TAGGED_WORD = rf"\S++(?:[ \t]\S++(?=[ \t]\S)){{0,2}}[ \t]{_TAG}[ \t]*+\n\s*+"
 _BEGINNINGS = {
     "conllu": re.compile(rf"# global\.columns *=|{_HEADER}1(?:-\d+)?(?:\t[^\t\n]++){{9}}(?:\n|\Z)"),
     "trees": re.compile(rf"{_HEADER}\(\s*+(?:[A-Z\d][A-Z\d-]*+\s*+)?\([A-Z\d][^\s()]*+\s"),
     "json": re.compile(r'(?:\[\s*+\{|\{ *+\n)\s*+"[^"\n]*+"\s*:'),
     "jsonl": re.compile(r'\{\s*+"[^"\n]*+"\s*:'),
+    "iob2": re.compile(
+        rf"-DOCSTART-\s|{_HEADER}(?:1\t[^\t\n]++\t{_TAG}(?:\t[^\t\n]++){{2}}\n"
+        rf"|(?=(?s:.*?)\sO\s)(?=(?s:.*?)\s[BI]-[A-Za-z])(?:{_TAGGED_WORD}){{4}})"
+    ),
 }
-_TITLES = {"conllu": "CoNLL-U", "trees": "bracketed trees", "json": "JSON", "jsonl": "JSON Lines"}
+_TITLES = {
+    "conllu": "CoNLL-U",
+    "trees": "bracketed trees",
+    "json": "JSON",
+    "jsonl": "JSON Lines",
+    "iob2": "words with entity tags",
+}
+TREEBANK_FORMATS = ("conllu", "trees", "iob2")  # these hold annotated sentences and nothing else
 
 
 def detect_format(path: FilePath) -> str | None:

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from arcspan.document import DataError, UsageError
 from arcspan.formats.encoding import read_text
-from arcspan.formats.names import apparent_format, detect_format, output_kind
+from arcspan.formats.names import TREEBANK_FORMATS, apparent_format, detect_format, output_kind
 from arcspan.formats.reading import TEXT_FORMATS
 from arcspan.system.files import cache_folder, is_stream
 from arcspan.system.paths import FilePath, is_standard, refuse_url, source_name
@@ -115,7 +115,7 @@ def _holds_raw_text(path: FilePath) -> bool:
         return False
     if format == "jsonl":
         return beginning.lstrip().startswith(("{", "["))
-    return apparent_format(beginning) not in ("conllu", "trees")
+    return apparent_format(beginning) not in TREEBANK_FORMATS
 
 
 def _lies_in(path: FilePath, folders: Iterable[FilePath]) -> bool:

@@ -15,6 +15,7 @@ from arcspan.document.errors import strictly
 from arcspan.formats import limits, plain
 from arcspan.formats.conllu_reader import scan_conllu
 from arcspan.formats.encoding import Meter, check_encoding, read_text, whole_lines
+from arcspan.formats.iob2_reader import scan_iob2, with_ids
 from arcspan.formats.long_documents import sentence_parts
 from arcspan.formats.names import (
     apparent_format,
@@ -36,10 +37,10 @@ from arcspan.formats.trees import scan_trees
 from arcspan.system.extras import require
 from arcspan.system.paths import FilePath, source_name
 
-INPUT_FORMATS = ("text", "lines", "tokens", "conllu", "trees", *RECORD_FORMATS)
+INPUT_FORMATS = ("text", "lines", "tokens", "conllu", "trees", "iob2", *RECORD_FORMATS)
 TEXT_FORMATS = ("lines", "text", "tokens", "jsonl", "json", "csv", "tsv")  # of `read_texts`
 _PLAIN_READERS = {"text": plain.read_raw, "lines": plain.read_lines, "tokens": plain.read_tokens}
-_SENTENCE_SCANNERS = {"conllu": scan_conllu, "trees": scan_trees}
+_SENTENCE_SCANNERS = {"conllu": scan_conllu, "trees": scan_trees, "iob2": scan_iob2}
 _BEGINNING_CHARACTERS = 8192
 
 # What a caller expects of a file whose extension names no format. "any" is the format that its
@@ -105,9 +106,9 @@ def read(
 ) -> Iterator[Document]:
     """Read a file lazily, a document or a part of a long one at a time. "-" is standard input.
 
-    `format` is text, lines, tokens, conllu, trees, jsonl, json, csv, tsv or parquet; by default it
-    follows the extension, and is text for an unknown one. `encoding` is needed only for a file that
-    is not UTF-8 and has no byte-order mark. `text_field` names the field with a record's text.
+    `format` is text, lines, tokens, conllu, trees, iob2, jsonl, json, csv, tsv or parquet; by
+    default it follows the extension, and is text for an unknown one. `encoding` is needed only for
+    a file that is not UTF-8 and has no byte-order mark. `text_field` names a record's text.
     """
     check_input_options(format, encoding)
     options = ReadOptions(text_field)
@@ -165,6 +166,8 @@ def scan_text(
     """`scan_file` for text that is already decoded."""
     if name in _SENTENCE_SCANNERS:
         sentences = strictly(_SENTENCE_SCANNERS[name](chunks, source))
+        if name == "iob2":
+            sentences = with_ids(sentences, id)
         return sentence_parts(sentences, source, shrink=options.shrink)
     if name in _PLAIN_READERS:
         return _PLAIN_READERS[name](chunks, source, id, options.shrink)

@@ -27,6 +27,7 @@ Writer = Callable[[Iterable[Document], WriteOptions], Iterator[str]]
 _WRITERS = {  # each format's module in this package, and its function there
     "conllu": ("conllu_writer", "write_conllu"),
     "trees": ("trees", "write_trees"),
+    "iob2": ("iob2_writer", "write_iob2"),
     "jsonl": ("json_files", "write_jsonl"),
     "csv": ("csv_writer", "write_csv"),
     "tsv": ("csv_writer", "write_tsv"),
@@ -94,7 +95,7 @@ def encoded(documents: Iterable[Document], format: str, options: WriteOptions) -
     documents = (require_sentences(document, format) for document in documents)
     if format != "jsonl":
         documents = _warning_of_empty(documents, format)
-    if format == "conllu":
+    if format in ("conllu", "iob2"):
         documents = map(with_record_comments, documents)
     module, function = _WRITERS[format]
     writer: Writer = getattr(import_module(f"arcspan.formats.{module}"), function)
@@ -116,9 +117,9 @@ def write(
 ) -> None:
     """Write documents as UTF-8 to a file that appears only when complete. "-" is standard output.
 
-    `format` is conllu, trees, jsonl, parquet, csv, tsv, pretty, text, lines or tokens; by default
-    it follows the extension. `confidence` adds the parser's confidences to conllu and pretty, and
-    `offsets` adds `TokenRange` to conllu; jsonl, parquet, csv and tsv always hold both.
+    `format` is conllu, trees, iob2, jsonl, parquet, csv, tsv, pretty, text, lines or tokens; by
+    default it follows the extension. `confidence` adds the parser's confidences to conllu and
+    pretty, and `offsets` adds `TokenRange` to conllu; jsonl, parquet, csv and tsv hold both.
 
     Only `overwrite` allows replacing raw text, a part of a model or a write-protected file.
     Documents may go back into the file that they came from, unless parsed or in another format.
