@@ -11,6 +11,8 @@ from arcspan.formats import read_sentences
 from arcspan.scoring import Counts, score_dependencies
 
 METRICS = "Tokens Sentences Words UPOS XPOS UFeats AllTags Lemmas UAS LAS CLAS MLAS BLEX"
+GRAPH_METRICS = ["ELAS", "EULAS"]
+EDGES = ["obl", "obl:in", "obl:on", "nsubj", "conj:and>obl:in", "conj>obl"]
 VALUES = {
     "lemma": ["a", "b", None],
     "upos": ["NOUN", "NOUN", "VERB", None],
@@ -31,15 +33,17 @@ def judge(gold, system):
                 if token := tokens.get(word.index):
                     lines.append(f"{word.id}-{token.end}\t{token.form}" + "\t_" * 8)
                 row = word.id, word.text, word.lemma, word.upos, word.xpos, word.feats, word.head
-                cells = *row, word.deprel, None, None
+                cells = *row, word.deprel, word.deps, None
                 lines.append("\t".join("_" if cell is None else str(cell) for cell in cells))
+                lines += [node.row for node in sentence.empty_nodes if node.after == word.id]
             lines.append("")
         return udeval.load_conllu(io.StringIO("\n".join(lines) + "\n"), "file", {})
 
     scores = udeval.evaluate(load(gold), load(system))
+    graphs = all(any(any(each.columns.deps) for each in side) for side in (gold, system))
     return {
         name: Counts(scores[name].gold_total, scores[name].system_total, scores[name].correct)
-        for name in METRICS.split()
+        for name in METRICS.split() + GRAPH_METRICS * graphs
     }
 
 
@@ -70,6 +74,10 @@ def random_analysis(chance, text):
         for name, values in VALUES.items():
             setattr(columns, name, chance.choices(values, k=len(forms)))
         columns.head = [chance.choice([at, min(at, 1)]) for at in range(len(forms))]
+        heads = [*range(min(len(forms), 2) + 1), "1.1"]
+        for at in range(len(forms)):
+            edges = chance.choices(EDGES, k=chance.randint(0, 3))
+            columns.deps[at] = "|".join(f"{chance.choice(heads)}:{x}" for x in edges) or None
         sentences.append(Sentence(columns, multiwords=multiwords))
     return sentences
 
@@ -83,6 +91,8 @@ def damage(chance, sentence):
                 setattr(word, name, chance.choice(values))
         if chance.random() < 0.1 and word.head and word.head_word.head:
             word.head = word.head_word.head
+        if chance.random() < 0.2 and word.deps and word.deprel:
+            word.deps = f"{word.head}:{word.deprel}"
     for at, (first, second) in enumerate(pairwise(columns.form)):
         fused = sentence.multiword_at(at) or sentence.multiword_at(at + 1)
         if len(columns.form[at]) > 1 and chance.random() < 0.03 and not fused:
@@ -111,10 +121,17 @@ def test_equals_the_official_scorer_on_a_damaged_treebank(data, treebank):
     system = [damage(chance, sentence) for sentence in deepcopy(gold)]
     report = score_dependencies(gold, system)
     assert report.counts == judge(gold, system)
-    assert list(report) == METRICS.split()
+    assert list(report) == METRICS.split() + GRAPH_METRICS * (treebank == "en_ewt")
     assert 30 < report["MLAS"] < report["LAS"] < report["Words"] < 100
     for table in report.by_label["LAS"], report.by_length["LAS"]:
         assert tuple(map(sum, zip(*table.values(), strict=True))) == report.counts["LAS"]
+
+
+def test_an_edge_that_names_no_word_is_wrong():
+    gold, system = (sentence_of("Owls hunt", [2, 0], ["nsubj", "root"]) for _ in range(2))
+    gold.columns.deps, system.columns.deps = ["2:nsubj", "0:root"], ["9:nsubj|x", "0:root"]
+    assert score_dependencies([gold], [system]).counts["ELAS"] == Counts(2, 3, 1)
+    assert score_dependencies([system], [system]).counts["ELAS"] == Counts(3, 3, 1)
 
 
 def test_a_system_word_without_a_head_is_wrong():

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from arcspan.document import DataError, Document, Sentence, normalise
 from arcspan.document.ranking import first_parses
+from arcspan.document.sentence import space_follows
 from arcspan.formats import read_sentences
 from arcspan.scoring import Report, score, score_confidence
-from arcspan.scoring.documents import Side
+from arcspan.scoring.documents import ENTITIES, Side
 from arcspan.scoring.withheld import require_words
 
 if TYPE_CHECKING:
@@ -29,11 +30,19 @@ def has_raw_text(sentences: Sequence[Sentence]) -> bool:
     )
 
 
+def _only_tagged_words(sentences: Sequence[Sentence]) -> bool:
+    """Whether a file has words with entity tags, and does not say how they were spaced."""
+    return Side("", sentences).kinds == [ENTITIES] and not any(
+        sentence.comment("text") or not all(map(space_follows, sentence.columns.misc))
+        for sentence in sentences
+    )
+
+
 def evaluate_sentences(
     parser: Parser, gold: Sequence[Sentence], gold_tokens: bool, ignore_labels: Collection[str] = ()
 ) -> Report:
     """Parse and score sentences. On gold words, the confidences are scored too."""
-    gold_tokens = gold_tokens or not has_raw_text(gold)
+    gold_tokens = gold_tokens or not has_raw_text(gold) or _only_tagged_words(gold)
     expected = Document.from_sentences(gold)
     found = parser(expected if gold_tokens else expected.text)
     report = score(expected, found, ignore_labels=ignore_labels)
@@ -45,10 +54,13 @@ def evaluate_sentences(
 def _check_annotation(parser: Parser, gold: Side) -> None:
     """Refuse a file that can score nothing that the model gives. Parsing one sentence tells."""
     found = Side("", parser(Document.from_sentences([min(gold.sentences, key=len)])).sentences)
-    if gold.has_only_trees and not found.has_trees:
-        raise DataError("holds only constituency trees, and the model gives none", gold.name)
-    if found.has_only_trees and not gold.has_trees:
-        raise DataError("holds no constituency trees, and the model gives nothing else", gold.name)
+    if set(gold.kinds) & set(found.kinds):
+        return
+    if gold.has_columns:
+        cause = f"holds no {' or '.join(found.kinds)}, and the model gives nothing else"
+    else:
+        cause = f"holds only {' and '.join(gold.kinds)}, and the model gives none"
+    raise DataError(cause, gold.name)
 
 
 def evaluate_file(

@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arcspan.document import DataError, Sentence
+from arcspan.document.entity_tags import entity_spans
 from arcspan.scoring.alignment import NAMES, Segmentation, different_texts
 from arcspan.scoring.brackets import matched_phrases, with_words
+from arcspan.scoring.entities import has_entities
 from arcspan.scoring.report import Report
 
 BINS = 15
@@ -57,13 +59,20 @@ def _phrase_outcomes(
     return [(confidence, right) for confidence, right in matched if right is not None]
 
 
-def _summarise(kind: str, outcomes: Sequence[Outcome]) -> Report:
+def _entity_outcomes(gold: Sentence, system: Sentence) -> Iterator[Outcome]:
+    expected, confidences = set(entity_spans(gold.columns.ner)), system.entity_confidences or {}
+    for span in entity_spans(system.columns.ner):
+        if span[0] in confidences:
+            yield confidences[span[0]], span in expected
+
+
+def _summarise(kind: str, plural: str, outcomes: Sequence[Outcome]) -> Report:
     if not outcomes:
         return Report()
     confidences = np.array([confidence for confidence, _ in outcomes], np.float64)
     right = np.array([is_right for _, is_right in outcomes])
     metrics = {f"{kind}CalibrationError": calibration_error(confidences, right)}
-    conditions = [f"{kind} confidence: {len(right):,} {kind.lower()}s in {BINS} equal-mass bins."]
+    conditions = [f"{kind} confidence: {len(right):,} {plural} in {BINS} equal-mass bins."]
     if right.any() and not right.all():
         metrics[f"{kind}AUROC"] = auroc(confidences, right)
     else:
@@ -85,7 +94,7 @@ def _require_same_words(gold: Sequence[Sentence], system: Sequence[Sentence]) ->
 def score_confidence(
     gold: Iterable[Sentence], system: Iterable[Sentence], *, ignore_labels: Collection[str] = ()
 ) -> Report:
-    """Calibration error and AUROC, unscaled, for arcs and for phrases, where both sides have them.
+    """Calibration error and AUROC, unscaled, for the arcs, phrases and entities of both sides.
 
     The two sides must have the same sentences and words. An arc is right when its head and its
     whole relation are. AUROC is left out when all items are right, or all wrong.
@@ -94,7 +103,14 @@ def score_confidence(
     _require_same_words(gold, system)
     arcs: list[Outcome] = []
     phrases: list[Outcome] = []
+    entities: list[Outcome] = []
+    with_entities = has_entities(gold)
     for expected, found in zip(gold, system, strict=True):
         arcs += _arc_outcomes(expected, found)
         phrases += _phrase_outcomes(expected, found, ignore_labels)
-    return _summarise("Arc", arcs) | _summarise("Phrase", phrases)
+        entities += _entity_outcomes(expected, found) if with_entities else ()
+    return (
+        _summarise("Arc", "arcs", arcs)
+        | _summarise("Phrase", "phrases", phrases)
+        | _summarise("Entity", "entities", entities)
+    )

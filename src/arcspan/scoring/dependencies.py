@@ -14,6 +14,7 @@ from functools import lru_cache
 
 from arcspan.document import Sentence
 from arcspan.scoring.alignment import NAMES, Names, Segmentation, Span, align, different_texts
+from arcspan.scoring.graphs import has_graphs, score_graphs
 from arcspan.scoring.report import LENGTH_BANDS, Counts, Report, Table, length_band, tabulate
 
 # fmt: off
@@ -71,9 +72,10 @@ class _FlatColumns:
 def score_dependencies(
     gold: Iterable[Sentence], system: Iterable[Sentence], *, names: Names = NAMES
 ) -> Report:
-    """Score segmentation, tags, lemmas and arcs. The two sides must spell the same text.
+    """Score segmentation, tags, lemmas and arcs, and enhanced graphs if both sides have any.
 
-    `names` stands for the two sides in the `DataError` that differing texts cause.
+    The two sides must spell the same text. `names` stands for them in the `DataError` that
+    differing texts cause.
     """
     gold_text = Segmentation.of_tokens([sentence for sentence in gold if len(sentence)])
     system_text = Segmentation.of_tokens([sentence for sentence in system if len(sentence)])
@@ -99,13 +101,16 @@ def score_dependencies(
         conditions.append(f"Gold words without a head, left out of UAS to BLEX: {headless:,}.")
     if headless := sum(system_words.head[word] == _NO_HEAD for word in arcs.system_scored):
         conditions.append(f"System words without a head, counted as wrong: {headless:,}.")
-    return Report(
+    report = Report(
         {name: each.f1 for name, each in counts.items()},
         conditions,
         counts=counts,
         by_label={"LAS": arcs.by_label()},
         by_length={"LAS": arcs.by_length(gold_text, system_text)},
     )
+    if has_graphs(system_text.sentences) and has_graphs(gold_text.sentences):
+        report |= score_graphs(gold_text, system_text, gold_of)
+    return report
 
 
 def _count_spans(gold: Iterable[Span], system: Iterable[Span]) -> Counts:

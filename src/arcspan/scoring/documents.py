@@ -11,11 +11,13 @@ from arcspan.document.ranking import first_parses
 from arcspan.formats import read_sentences
 from arcspan.scoring.brackets import score_brackets
 from arcspan.scoring.dependencies import score_dependencies
+from arcspan.scoring.entities import has_entities, score_entities
 from arcspan.scoring.report import Report
 from arcspan.scoring.withheld import first_withheld, require_words
 from arcspan.system.paths import source_name
 
 Source = str | os.PathLike[str] | Document | Iterable[Document]
+COLUMNS, TREES, ENTITIES = "dependencies", "constituency trees", "entities"
 
 
 class Side(NamedTuple):
@@ -29,12 +31,23 @@ class Side(NamedTuple):
         return any(sentence.brackets for sentence in self.sentences)
 
     @property
-    def has_only_trees(self) -> bool:
+    def has_entity_tags(self) -> bool:
+        return any(any(sentence.columns.ner) for sentence in self.sentences)
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether it is scored on CoNLL-U's columns. Bare words are, for their segmentation."""
         columns = (sentence.columns for sentence in self.sentences)
-        return self.has_trees and not any(
+        return not (self.has_trees or self.has_entity_tags) or any(
             any(each.upos) or any(each.lemma) or any(head is not None for head in each.head)
             for each in columns
         )
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of annotation that it holds."""
+        held = {COLUMNS: self.has_columns, TREES: self.has_trees, ENTITIES: self.has_entity_tags}
+        return [kind for kind, present in held.items() if present]
 
 
 def _sentences_in(documents: Iterable[Document], role: str) -> Iterator[Sentence]:
@@ -69,6 +82,14 @@ def _compare_withheld(gold: Side, system: Side) -> list[str]:
     return ["Both files have _ in the place of words, which are matched by position."]
 
 
+def _shared_kinds(gold: Side, system: Side) -> set[str]:
+    if shared := set(gold.kinds) & set(system.kinds):
+        return shared
+    holder, other = (system, gold) if gold.has_columns else (gold, system)
+    cause = f"there are no {' or '.join(holder.kinds)} here, and {holder.name} holds nothing else"
+    raise DataError(cause, other.name)
+
+
 def score(
     gold: Source,
     system: Source,
@@ -76,7 +97,7 @@ def score(
     ignore_labels: Collection[str] = (),
     encoding: str | None = None,
 ) -> Report:
-    """Score a system's dependencies, brackets or both against the gold, by what the two hold.
+    """Score a system's dependencies, brackets and entities against the gold, by what both hold.
 
     Each side is a path, a `Document` or an iterable of them, and is held in memory. Phrases with a
     label in `ignore_labels` are left out. `encoding` applies to both files.
@@ -84,16 +105,17 @@ def score(
     expected, found = _gather(gold, "gold", encoding), _gather(system, "system", encoding)
     names = expected.name, found.name
     conditions = _compare_withheld(expected, found)
+    shared = _shared_kinds(expected, found)
     report = Report()
-    if not expected.has_only_trees and not found.has_only_trees:
+    if COLUMNS in shared:
         report |= score_dependencies(expected.sentences, found.sentences, names=names)
-    if expected.has_trees and found.has_trees:
+    if TREES in shared:
         report |= score_brackets(
             expected.sentences, found.sentences, ignore_labels=ignore_labels, names=names
         )
+    if ENTITIES in shared and any(has_entities(side.sentences) for side in (expected, found)):
+        report |= score_entities(expected.sentences, found.sentences, names=names)
     if not report:
-        trees, other = (expected, found) if expected.has_trees else (found, expected)
-        cause = f"there are no constituency trees here, and {trees.name} holds nothing else"
-        raise DataError(cause, other.name)
+        raise DataError(f"marks no entity, and neither does {found.name}", expected.name)
     report.conditions += conditions
     return report
