@@ -1,5 +1,5 @@
 """Enhanced Universal Dependencies, by rules over the basic tree."""
 
-from arcspan.enhanced.rules import enhance
+from arcspan.enhanced.graph import enhance
 
 __all__ = ["enhance"]
