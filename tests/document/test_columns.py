@@ -9,26 +9,26 @@ from formats.samples import conllu
 
 import arcspan
 
-ROW = '    ner: list[str | None] = field(metadata={"misc_key": "NER", "implied": "O"})\n'
-LAST_ROW = '    misc: list[str | None] = field(metadata={"keepable": False})\n'
+LAST_ROW = '    ner: list[str | None] = field(metadata={"misc_key": "NER", "implied": "O"})\n'
+ROW = LAST_ROW.replace("ner:", "role:").replace("NER", "Role")
 PROGRAM = """
 import arcspan
 from arcspan.parsing.request import KEEPABLE
 
 def tags(document):
-    return [word.ner for sentence in document.sentences for word in sentence.words]
+    return [word.role for sentence in document.sentences for word in sentence.words]
 
 (document,) = arcspan.read("a.conllu")
-assert tags(document) == ["B-PER", "O", "O", None]
+assert tags(document) == ["Agent", "O", "O", None]
 assert document.to_conllu() == open("a.conllu").read()
-document.sentences[0].words[0].ner, document.sentences[0].words[1].ner = "O", "B-LOC"
+document.sentences[0].words[0].role, document.sentences[0].words[1].role = "O", "Place"
 for name in ("b.conllu", "b.jsonl", "b.parquet"):
     arcspan.write(document, name)
-    assert tags(*arcspan.read(name)) == ["O", "B-LOC", "O", None], name
+    assert tags(*arcspan.read(name)) == ["O", "Place", "O", None], name
 arcspan.write(document, "b.csv")
-assert ",misc,ner,confidence," in open("b.csv").read()
-assert document.to_pandas().ner[1] == "B-LOC"
-assert "ner" in KEEPABLE
+assert ",ner,role," in open("b.csv").read()
+assert document.to_pandas().role[1] == "Place"
+assert "role" in KEEPABLE
 """
 
 
@@ -42,6 +42,7 @@ def test_a_column_that_is_stored_in_misc_takes_one_row(tmp_path):
     package = shutil.copytree(Path(arcspan.__file__).parent, tmp_path / "arcspan", ignore=skipped)
     table = package / "document" / "columns.py"
     table.write_text(table.read_text("utf-8").replace(LAST_ROW, LAST_ROW + ROW), "utf-8")
-    (tmp_path / "a.conllu").write_text(sample("NER=B-PER|A=1", "SpaceAfter=No", "NER=O"))
+    (tmp_path / "a.conllu").write_text(sample("Role=Agent|A=1", "SpaceAfter=No", "Role=O"))
     subprocess.run([sys.executable, "-c", PROGRAM], cwd=tmp_path, check=True)
-    assert (tmp_path / "b.conllu").read_text() == sample("A=1", "SpaceAfter=No|NER=B-LOC", "NER=O")
+    written = (tmp_path / "b.conllu").read_text()
+    assert written == sample("A=1", "SpaceAfter=No|Role=Place", "Role=O")

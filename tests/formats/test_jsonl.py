@@ -44,7 +44,9 @@ def test_the_saved_layout(written):
         "text": "The café didn't open.\n\nOwls hunt (quietly)",
         "record": {},
     }
+    assert sentence["entities"] == []
     assert sentence["words"][3] == {
+        "ner": None,
         **{"id": 4, "text": "n't", "lemma": "not", "upos": "PART", "xpos": "RB", "feats": None},
         **{"head": 5, "deprel": "advmod", "deps": None, "misc": None},
         **{"start_char": 12, "end_char": 15, "confidence": None},

@@ -1,4 +1,4 @@
-"""Documents, sentences, tokens, words, spans, trees and errors: what every other layer passes around."""
+"""Documents, sentences, tokens, words, spans, trees and errors: what all layers pass around."""
 
 from arcspan.document.columns import Columns
 from arcspan.document.document import Document

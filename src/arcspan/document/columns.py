@@ -57,14 +57,18 @@ COLUMNS = tuple(Column(each.name, **each.metadata) for each in fields(Columns)[1
 COLUMN_NAMES = tuple(column.name for column in COLUMNS)
 KEEPABLE_COLUMNS = tuple(column.name for column in COLUMNS if column.keepable)
 MISC_COLUMNS = tuple(column for column in COLUMNS if column.misc_key)
-# The attributes of a word that tables hold, with the types of their values.
+ENTITY_CONFIDENCE_KEY = "EntityConfidence"  # in MISC of an entity's first word
+# The columns of a table of words, with the types of their values. Programs may count CSV's columns,
+# so those that CoNLL-U lacks come after the offsets.
 WORD_FIELDS: dict[str, type] = {
     "id": int,
     "text": str,
-    **{column.name: column.kind for column in COLUMNS},
+    **{column.name: column.kind for column in COLUMNS if not column.misc_key},
     "confidence": float,
     "start_char": int,
     "end_char": int,
+    **{column.name: column.kind for column in MISC_COLUMNS},
+    "entity_confidence": float,
 }
 
 
@@ -72,6 +76,32 @@ def misc_value(misc: str | None, key: str) -> str | None:
     """The value of the first `key=value` in a MISC field."""
     _, found, rest = f"|{misc}".partition(f"|{key}=")
     return rest.partition("|")[0] if found else None
+
+
+def any_misc_has(miscs: Sequence[str | None], key: str) -> bool:
+    """A quick test that is true if some MISC field has the key, and seldom otherwise."""
+    return f"{key}=" in "".join(filter(None, miscs))
+
+
+def stated_value(misc: str | None, column: Column) -> str | None:
+    """A word's value in a column that MISC holds. `_` says that it is missing."""
+    value = misc_value(misc, column.misc_key)
+    return None if value == "_" else value or column.implied
+
+
+def stated_column(miscs: Sequence[str | None], column: Column) -> list[Any]:
+    """The values that MISC holds of a column. A sentence that states none lacks the column."""
+    key = column.misc_key
+    if any_misc_has(miscs, key) and any(misc_value(misc, key) for misc in miscs):
+        return [stated_value(misc, column) for misc in miscs]
+    return [None] * len(miscs)
+
+
+def with_stated_value(misc: str | None, column: Column, value: str | None) -> str | None:
+    """A MISC field that states a word's value in the column. One that already does is unchanged."""
+    if stated_value(misc, column) == value:
+        return misc
+    return with_misc_value(misc, column.misc_key, None if value == column.implied else value)
 
 
 def with_misc_value(misc: str | None, key: str, value: str | None) -> str | None:

@@ -96,11 +96,14 @@ class Document:
         types = {"doc_id": "string", "sentence": "int64", "sent_id": "string"}
         types |= {name: _PANDAS_TYPES[kind] for name, kind in WORD_FIELDS.items()}
         types["id"] = "int64"  # it is never missing
+        *attributes, _ = WORD_FIELDS  # the last is the entity's confidence
         rows = [
-            (self.id, number, sent_id, *(getattr(word, name) for name in WORD_FIELDS))
+            (self.id, number, sent_id, *(getattr(word, name) for name in attributes), confidence)
             for number, sentence in enumerate(self.sentences)
             for sent_id in [sentence.id]
-            for word in sentence.words
+            for word, confidence in zip(
+                sentence.words, sentence.entity_confidence_column(), strict=True
+            )
         ]
         return pandas.DataFrame(rows, columns=list(types), dtype=object).astype(types)
 

@@ -23,9 +23,11 @@ def entity_spans(tags: Sequence[str | None]) -> list[TypedSpan]:
     As in the CoNLL shared tasks' scorer, an I tag that continues nothing opens an entity.
     """
     spans: list[TypedSpan] = []
+    if not any(tags) or tags.count(OUTSIDE) == len(tags):  # as in most sentences
+        return spans
     open_type = None
     for index, tag in enumerate(tags):
-        if tag is None or tag == OUTSIDE:
+        if tag == OUTSIDE or not tag:
             open_type = None
             continue
         prefix, name = split_tag(tag)

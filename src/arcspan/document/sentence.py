@@ -130,6 +130,13 @@ class Sentence:
             for start, end, name in entity_spans(self.columns.ner)
         ]
 
+    def entity_confidence_column(self) -> list[float | None]:
+        """For each word, the confidence of the entity that holds it."""
+        column: list[float | None] = [None] * len(self)
+        for span in self.entities if self.entity_confidences else ():
+            column[span.start : span.end] = [span.confidence] * len(span)
+        return column
+
     @property
     def noun_chunks(self) -> list[Span]:
         """The base noun phrases, which never overlap; none without UPOS and a dependency tree."""

@@ -42,6 +42,8 @@ class Span:
     @property
     def text(self) -> str:
         """As in a sentence's text, any white space between tokens is one space."""
+        if not self.sentence.multiwords:
+            return self.sentence.spell(self.start, self.end)
         first, last = Word(self.sentence, self.start).token, Word(self.sentence, self.end - 1).token
         text = self.sentence.spell(first.index, last.words[-1].index + 1)
         return text[self._cut_before() : len(text) - len(last.text) + self._kept_of_last()]

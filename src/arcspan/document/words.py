@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from arcspan.document.columns import COLUMN_NAMES
+from arcspan.document.columns import (
+    COLUMNS,
+    MISC_COLUMNS,
+    Column,
+    misc_value,
+    stated_value,
+    with_stated_value,
+)
 
 if TYPE_CHECKING:
     from arcspan.document.sentence import Sentence
@@ -128,20 +135,31 @@ class Word(_View):
         return f"Word({self.id}, {self.text!r}, {self.upos}, head={self.head}, {self.deprel})"
 
 
-def _column_attribute(name: str) -> property:
-    """An attribute of a word that reads and writes one of its sentence's columns."""
+def _column_attribute(column: Column) -> property:
+    """An attribute of a word that reads and writes one of its sentence's columns.
+
+    MISC may state the value of another column, so a change to either is made in both.
+    """
+    name = column.name
 
     def read(word: Word) -> Any:
         return getattr(word.sentence.columns, name)[word.index]
 
     def write(word: Word, value: Any) -> None:
-        getattr(word.sentence.columns, name)[word.index] = value
+        columns, index = word.sentence.columns, word.index
+        misc = columns.misc[index]
+        getattr(columns, name)[index] = value
+        if column.misc_key and misc_value(misc, column.misc_key) is not None:
+            columns.misc[index] = with_stated_value(misc, column, value)
+        for other in MISC_COLUMNS if name == "misc" else ():
+            if misc_value(value, other.misc_key) != misc_value(misc, other.misc_key):
+                getattr(columns, other.name)[index] = stated_value(value, other)
 
     return property(read, write)
 
 
-for _name in COLUMN_NAMES:
-    setattr(Word, _name, _column_attribute(_name))
+for _column in COLUMNS:
+    setattr(Word, _column.name, _column_attribute(_column))
 
 
 class Token(_View):

@@ -70,6 +70,15 @@ _SENTENCES = _list_of(
     ),
     empty_nodes=_list_of(after=_SMALL, columns=_TEXTS),
     constituency=pa.struct({"tree": _TEXT, "phrases": _PHRASES, "tags": _TEXTS}),
+    entities=_list_of(
+        text=_TEXT,
+        type=_TEXT,
+        start=_SMALL,
+        end=_SMALL,
+        start_char=_LARGE,
+        end_char=_LARGE,
+        confidence=_REAL,
+    ),
 )
 SCHEMA = pa.schema(
     {

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from arcspan.document import (
     Brackets,
@@ -16,7 +15,13 @@ from arcspan.document import (
     Sentence,
     normalise,
 )
-from arcspan.document.columns import MISC_COLUMNS, Column, misc_value
+from arcspan.document.columns import (
+    ENTITY_CONFIDENCE_KEY,
+    MISC_COLUMNS,
+    any_misc_has,
+    misc_value,
+    stated_column,
+)
 from arcspan.document.comments import read_comments
 from arcspan.document.errors import excerpt
 from arcspan.formats import limits
@@ -134,7 +139,7 @@ def _build(rows: list[list[str]]) -> Sentence:
         list(map(_value, deprel)),
         list(map(_value, deps)),
         miscs,
-        *[_misc_column(miscs, column) for column in MISC_COLUMNS],
+        *[stated_column(miscs, column) for column in MISC_COLUMNS],
     )
     if "_" in form:
         columns.lemma = [
@@ -142,12 +147,6 @@ def _build(rows: list[list[str]]) -> Sentence:
             for word, value in zip(form, columns.lemma, strict=True)
         ]
     return Sentence(columns, [], multiwords, empty_nodes, verbatim=True)
-
-
-def _misc_column(miscs: list[str | None], column: Column) -> list[Any]:
-    """The values that MISC holds of a column. A sentence that states none lacks the column."""
-    values = [misc_value(misc, column.misc_key) for misc in miscs]
-    return [value or column.implied for value in values] if any(values) else values
 
 
 def _word_rows(
@@ -244,6 +243,12 @@ def _read_tree_and_confidences(sentence: Sentence) -> None:
     miscs = sentence.columns.misc
     if "Confidence=" in (miscs[0] or ""):
         sentence.confidences = probabilities(misc_value(x, "Confidence") or "" for x in miscs)
+    if any(sentence.columns.ner) and any_misc_has(miscs, ENTITY_CONFIDENCE_KEY):
+        sentence.entity_confidences = {
+            index: numbers[0]
+            for index, misc in enumerate(miscs)
+            if (numbers := probabilities([misc_value(misc, ENTITY_CONFIDENCE_KEY) or ""]))
+        }
     sentence.brackets = brackets = stated_brackets(sentence)
     if brackets is not None and (stated := sentence.comment(TREE_CONFIDENCE_KEY)):
         numbers = probabilities(stated.split())

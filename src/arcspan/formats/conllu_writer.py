@@ -6,10 +6,18 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress, repeat
+from itertools import compress
+from typing import Any
 
 from arcspan.document import Columns, Document, Multiword, Sentence, normalise
-from arcspan.document.columns import MISC_COLUMNS, Column, misc_value, with_misc_value
+from arcspan.document.columns import (
+    ENTITY_CONFIDENCE_KEY,
+    MISC_COLUMNS,
+    Column,
+    any_misc_has,
+    with_misc_value,
+    with_stated_value,
+)
 from arcspan.document.comments import comment_lines
 from arcspan.document.normalise import NOT_WORDS, ROOT, WRAPPERS, base_label
 from arcspan.document.ranking import repeated
@@ -111,11 +119,29 @@ def _comment_line(comment: str) -> str:
     return _LINE_END.sub(" ", comment) if "\n" in comment or "\r" in comment else comment
 
 
-def _with_column(misc: str | None, column: Column, value: str | None) -> str | None:
-    """A MISC field that states a word's value in the column. One that already does is unchanged."""
-    if (misc_value(misc, column.misc_key) or column.implied) == value:
-        return misc
-    return with_misc_value(misc, column.misc_key, None if value == column.implied else value)
+def _with_column(miscs: list[str | None], column: Column, values: list[Any]) -> list[str | None]:
+    """MISC fields that state the words' values in the column. A missing value changes nothing."""
+    if not any(values):
+        return miscs
+    key, implied = column.misc_key, column.implied
+    if any_misc_has(miscs, key):
+        pairs = zip(miscs, values, strict=True)
+        return [with_stated_value(misc, column, x) if x else misc for misc, x in pairs]
+    if values.count(implied) == len(values):
+        return miscs
+    return [
+        misc if x == implied or not x else f"{misc}|{key}={x}" if misc else f"{key}={x}"
+        for misc, x in zip(miscs, values, strict=True)
+    ]
+
+
+def _with_entity_confidences(sentence: Sentence, miscs: list[str | None]) -> list[str | None]:
+    miscs = list(miscs)
+    for span in sentence.entities:
+        if span.confidence is not None:
+            number = _probability(span.confidence)
+            miscs[span.start] = with_misc_value(miscs[span.start], ENTITY_CONFIDENCE_KEY, number)
+    return miscs
 
 
 def _row(fields: Iterable[str | None]) -> str:
@@ -153,7 +179,9 @@ def _rows(sentence: Sentence, options: WriteOptions, start_char: int) -> list[st
     columns, multiwords = sentence.columns, sentence.multiwords
     miscs = columns.misc
     for column in MISC_COLUMNS:
-        miscs = list(map(_with_column, miscs, repeat(column), getattr(columns, column.name)))
+        miscs = _with_column(miscs, column, getattr(columns, column.name))
+    if options.confidence and sentence.entity_confidences:
+        miscs = _with_entity_confidences(sentence, miscs)
     if options.confidence and sentence.confidences is not None:
         miscs = [
             with_misc_value(misc, "Confidence", _probability(number))

@@ -21,6 +21,7 @@ from arcspan.formats.records import MissingField, Record, WordTable, field_named
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _NO_DELIMITER = "\x1f"  # a table of one column need not quote its commas
+_WORD_TABLE = WORD_HEADER[: WORD_HEADER.index("end_char") + 1]  # how every release starts one
 _HEADER_LINES = 50  # the header is looked for in this many lines
 _LONGEST_HEADER = 100_000  # characters
 
@@ -92,7 +93,7 @@ def _names(cells: list[str], text_field: str) -> list[str]:
         cell.strip().replace("\n", " ") or f"column {number}"
         for number, cell in enumerate(cells, 1)
     ]
-    if names[: len(WORD_HEADER)] == list(WORD_HEADER):
+    if tuple(names[: len(_WORD_TABLE)]) == _WORD_TABLE:
         raise WordTable("is a table of words, which is not read back; keep parses as CoNLL-U")
     text = field_named(names, text_field)
     if text is None or names.count(text) > 1:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from arcspan.document import Document, Sentence
-from arcspan.document.columns import WORD_FIELDS
+from arcspan.document.columns import MISC_COLUMNS, WORD_FIELDS
 from arcspan.document.ranking import repeated
 from arcspan.drawing.cells import neutralise
 from arcspan.formats.cache import BoundedCache
@@ -41,9 +41,14 @@ def _word_cells(sentence: Sentence, start_char: int, cells: BoundedCache[str]) -
     """A column of cells for each of `WORD_FIELDS`."""
     *columns, starts, ends, confidences = word_columns(sentence)
     table = [["" if x is None else cells[str(x)] for x in column] for column in columns]
-    table.append(["" if x is None else f"{x:.3f}" for x in confidences])
+    later = [table.pop() for _ in MISC_COLUMNS][::-1]
+    table.append(_probabilities(confidences))
     table += (["" if x is None else str(start_char + x) for x in each] for each in (starts, ends))
-    return table
+    return [*table, *later, _probabilities(sentence.entity_confidence_column())]
+
+
+def _probabilities(numbers: Iterable[float | None]) -> list[str]:
+    return ["" if x is None else f"{x:.3f}" for x in numbers]
 
 
 def _rows(documents: Iterable[Document], format: str) -> Iterator[str]:

@@ -23,7 +23,6 @@ EXTENSIONS = {
     ".conllup": "conllu",
     ".iob2": "iob2",
     ".iob": "iob2",
-    ".bio": "iob2",
     ".trees": "trees",
     ".tree": "trees",
     ".mrg": "trees",

@@ -56,6 +56,8 @@ def check_input_options(format: str | None, encoding: str | None) -> None:
 
 def _choose_format(named: str | None, beginning: str, expected: Expected) -> str:
     """The format of a file that the user gave none for. `named` is that of its extension."""
+    if expected == "treebank" and apparent_format(beginning) == "iob2":
+        return "iob2"  # such files are often named *.conll or *.tsv
     if expected == "treebank" and named in (None, "text"):
         by_character = {"(": "trees", "{": "jsonl"}.get(beginning.lstrip()[:1], "conllu")
         return apparent_format(beginning) or named or by_character

@@ -17,15 +17,16 @@ from arcspan.document import (
     EmptyNode,
     Multiword,
     Sentence,
+    Span,
 )
-from arcspan.document.columns import COLUMN_NAMES, COLUMNS
+from arcspan.document.columns import COLUMN_NAMES, COLUMNS, MISC_COLUMNS, stated_column
 from arcspan.document.comments import comment_lines, read_comments
 from arcspan.document.document import Segmentation
 from arcspan.document.errors import excerpt
 from arcspan.document.ranking import gathered, repeated
 from arcspan.formats.safe_text import one_field
 
-VERSION = 1
+VERSION = 1  # readers pass over unknown keys, so a new key needs no new version
 _NO_MIDDLE = ["_"] * 7
 _OWN_COLUMNS = attrgetter("form", *COLUMN_NAMES)
 
@@ -75,6 +76,18 @@ class SavedTree(Struct, kw_only=True):
     tags: list[str | None]
 
 
+class SavedEntity(Struct, kw_only=True, gc=False):
+    """Only the confidence is read back: the words' tags say where the entities are."""
+
+    text: str = ""
+    type: str | None = None
+    start: Count
+    end: Count
+    start_char: Count | None = None
+    end_char: Count | None = None
+    confidence: float | None = None
+
+
 class SavedSentence(Struct, kw_only=True):
     id: str | None = None  # `id`, `text`, `rank` and `score` are read back from `comments`
     text: str = ""
@@ -85,6 +98,7 @@ class SavedSentence(Struct, kw_only=True):
     multiwords: list[SavedMultiword] = []
     empty_nodes: list[SavedEmptyNode] = []
     constituency: SavedTree | None = None
+    entities: list[SavedEntity] | None = None  # null in a table joined from older files
 
 
 class SavedDocument(Struct, kw_only=True):
@@ -136,6 +150,18 @@ def save_sentence(sentence: Sentence) -> SavedSentence:
     return saved
 
 
+def _save_entity(span: Span) -> SavedEntity:
+    return SavedEntity(
+        text=span.text,
+        type=span.type,
+        start=span.start,
+        end=span.end,
+        start_char=span.start_char,
+        end_char=span.end_char,
+        confidence=span.confidence,
+    )
+
+
 def save_outline(sentence: Sentence) -> SavedSentence:
     """The sentence without its words and phrases, which a table takes as columns."""
     saved = SavedSentence(
@@ -145,6 +171,7 @@ def save_outline(sentence: Sentence) -> SavedSentence:
         score=UNSET if sentence.score is None else sentence.score,
         comments=comment_lines(sentence),
         words=[],
+        entities=list(map(_save_entity, sentence.entities)),
     )
     for start, end, form, misc, middle in sentence.multiwords:
         offset = sentence.offsets[start] if sentence.offsets else None
@@ -243,7 +270,12 @@ def _load_sentence(saved: SavedSentence, line: int) -> Sentence:
     columns = Columns(
         *([getattr(word, name) for word in words] for name in ("text", *COLUMN_NAMES))
     )
+    for column in MISC_COLUMNS:  # a file from before the column was added has it in MISC
+        if not any(getattr(columns, column.name)):
+            setattr(columns, column.name, stated_column(columns.misc, column))
     sentence = Sentence(columns, line=line)
+    sure = {x.start: x.confidence for x in saved.entities or () if x.confidence is not None}
+    sentence.entity_confidences = sure or None
     read_comments(sentence, saved.comments)
     for token in saved.multiwords:
         middle = "\t".join(map(one_field, token.columns or _NO_MIDDLE))
