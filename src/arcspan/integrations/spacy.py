@@ -19,6 +19,7 @@ from spacy.util import minibatch
 
 from arcspan.integrations.spacy_chunks import noun_chunks
 from arcspan.integrations.spacy_columns import annotate, cut_sentences, needs_sentences
+from arcspan.integrations.spacy_entities import add_entities, has_recogniser, later_rulers
 from arcspan.integrations.spacy_trees import NonConstituentException, add_extensions, store_trees
 from arcspan.system.files import atomic_folder
 
@@ -39,11 +40,13 @@ _CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
         "overwrite": True,
         "disable_tagger": False,
         "line_breaks": "auto",
+        "entities": None,
     },
     assigns=[
         *(f"token.{name}" for name in ("tag", "pos", "morph", "lemma", "head", "dep")),
         "token.is_sent_start",
         "doc.sents",
+        *("doc.ents", "token.ent_iob", "token.ent_type"),
     ],
 )
 def make_component(
@@ -54,12 +57,16 @@ def make_component(
     overwrite: bool,
     disable_tagger: bool,
     line_breaks: str,
+    entities: bool | None,
 ) -> Component:
-    """Earlier annotation stays if `overwrite` is off, and earlier tags if `disable_tagger`."""
+    """Earlier annotation stays if `overwrite` is off, and earlier tags if `disable_tagger`.
+
+    By default, `entities` are set unless another component is a recogniser of entities.
+    """
     if model.startswith("benepar_en") and not Path(model).exists():
         logger.warning("%s is a model of benepar's; using en-accurate in its place.", model)
         model = "en-accurate"
-    component = Component(model, threads, overwrite, disable_tagger, line_breaks)
+    component = Component(nlp, model, threads, overwrite, disable_tagger, line_breaks, entities)
     # The vocabulary gives the chunker to every Doc, also to one from a worker or from a file.
     former = nlp.vocab.get_noun_chunks
     if former is None or nlp.lang in _CHUNKERS_FOR_OTHER_LABELS:
@@ -71,13 +78,21 @@ class Component:
     """Parses spaCy's tokens, inside the sentence boundaries that are already set."""
 
     def __init__(
-        self, model: str, threads: int | None, overwrite: bool, keep_tags: bool, line_breaks: str
+        self,
+        nlp: Language,
+        model: str,
+        threads: int | None,
+        overwrite: bool,
+        keep_tags: bool,
+        line_breaks: str,
+        entities: bool | None,
     ) -> None:
         from arcspan.parsing.request import check_line_breaks
 
         self._line_breaks = check_line_breaks(line_breaks)
         self._model, self._threads = model, threads
         self._overwrite, self._keep_tags = overwrite, keep_tags
+        self._nlp, self._entities = nlp, entities
         self._home = os.getpid()  # any other process is a worker, and gets one thread
         self._parsers: dict[int, Parser] = {}
         add_extensions()
@@ -109,11 +124,17 @@ class Component:
                 for doc, sentences in zip(batch, found, strict=True)
             ]
             parsed = parser.pipe([span.forms for span in each if span.words] for each in spans)
+            entities = self._entities
+            if entities is None:
+                entities = not has_recogniser(self._nlp, self)
+            rulers = later_rulers(self._nlp, self)
             for doc, each, document in zip(batch, spans, parsed, strict=True):
                 sentences = iter(document.sentences)
                 pairs = [(span, next(sentences) if span.words else None) for span in each]
                 annotate(doc, pairs, self._overwrite, self._keep_tags)
                 store_trees(doc, pairs)
+                if entities:
+                    add_entities(doc, pairs, rulers)
                 doc.noun_chunks_iterator = doc.vocab.get_noun_chunks or noun_chunks
                 yield doc
 
