@@ -37,7 +37,7 @@ def chat(material: Material, rng: Random) -> Phrase | None:
         return None
     for before, word in pairwise(sentence):
         form = word.form.replace("'", "")
-        loses = bare and word.clitic and form != word.form and word.xpos != "POS"
+        loses = bare and word.clitic and form not in ("", word.form) and word.xpos != "POS"
         if loses and before.form + form not in _OTHER_WORDS:
             word.form = form
             add_feature(word, "Typo=Yes")
