@@ -106,6 +106,11 @@ def test_faults_are_located(text, line, cause):
         columns(text)
 
 
+def test_a_spreadsheets_quoting_is_undone():
+    assert columns('""""\tO\n"1,000"\tO\n')[0] == [['"', "1,000"]]
+    assert columns('"\tO\n"1,000"\tO\n')[0] == [['"', '"1,000"']]
+
+
 def test_validate_goes_on_after_a_fault(tmp_path):
     (tmp_path / "a.iob2").write_text("a O\nb B-\n\n# text = d\nc O\n\ne O\nf\n")
     assert [fault.line for fault in validate(tmp_path / "a.iob2")] == [2, 4, 8]

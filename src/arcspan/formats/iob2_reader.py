@@ -24,6 +24,7 @@ _KEYED_COMMENT = re.compile(r"# ?(?:[\w.:-]+ ){1,2}=|# new(?:doc|par)\s*$")
 _HEADING = re.compile(
     r"(?:\w+\s+)?(?:word|token|form|text)s?\s(?:.*\s)?(?:\w+_)?(?:tag|label|ner)s?\s*", re.I
 )
+_QUOTED = re.compile(r'"(?=.*[",].)(?:[^"]|"")+"')  # as a spreadsheet saves a comma or a quote
 _DOCUMENT_START = "-DOCSTART-"
 _SAMPLE_LINES = 1000  # these decide the layout
 _LONGEST_COMPARED = 2000  # characters of a text that differs from its words
@@ -51,6 +52,7 @@ class _Layout(NamedTuple):
     tag: int = 1
     numbered: bool = False
     bare: bool = False  # whether the tags are types without prefixes
+    quoted: bool = False  # whether every quotation mark is a spreadsheet's
 
     @classmethod
     def of(cls, lines: Iterable[Line]) -> _Layout:
@@ -71,7 +73,9 @@ class _Layout(NamedTuple):
             word, tag = 1, 0
         named = [x for x in columns[tag] if x not in (OUTSIDE, UNKNOWN)]
         bare = OUTSIDE in columns[tag] and bool(named) and all(map(_BARE.fullmatch, named))
-        return cls(width, word, tag, numbered, bare)
+        marked = [x for x in columns[word] if '"' in x]
+        quoted = not numbered and bool(marked) and all(map(_QUOTED.fullmatch, marked))
+        return cls(width, word, tag, numbered, bare, quoted)
 
     def is_comment(self, line: str) -> bool:
         """A line that starts with `#` may also be the row of that word, or of a hashtag."""
@@ -99,9 +103,11 @@ class _Layout(NamedTuple):
         if self.numbered and fields[0] != (due := str(index + (first != "0"))):
             hint = "; is a blank line missing above?" if fields[0] == first and index else ""
             raise DataError(f"the word's number is {excerpt(fields[0])} where {due} is due{hint}")
-        if not fields[self.word]:
+        if not (word := fields[self.word]):
             raise DataError("the word is empty or only white space")
-        return fields[self.word], self._tag(fields[self.tag])
+        if self.quoted and _QUOTED.fullmatch(word):
+            word = word[1:-1].replace('""', '"')
+        return word, self._tag(fields[self.tag])
 
     def _tag(self, field: str) -> str | None:
         if field in (OUTSIDE, UNKNOWN):
