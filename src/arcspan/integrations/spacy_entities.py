@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from spacy.language import Language
 from spacy.pipeline import EntityRecognizer, EntityRuler, SpanRuler
@@ -12,7 +12,7 @@ from spacy.tokens import Doc, Span
 from arcspan.document.entity_tags import entity_spans
 from arcspan.integrations.spacy_columns import Parsed
 
-Ruler = EntityRuler | SpanRuler
+Ruler: TypeAlias = EntityRuler | SpanRuler
 
 
 def _later(nlp: Language, own: object) -> list[tuple[str, Any]]:
