@@ -145,6 +145,7 @@ def evaluate(
     gold_tags: bool = False,
     ignore_labels: Collection[str] = (),
     max_words: int | None = None,
+    enhanced: bool = False,
     encoding: str | None = None,
     device: str | None = None,
 ) -> Report:
@@ -153,6 +154,7 @@ def evaluate(
     Bracketed trees have no raw text, so they are always parsed from their words. Phrases with a
     label in `ignore_labels` are not scored. With `gold_tags`, a transition-based model is given the
     gold words with their tags. `max_words` leaves out longer sentences, and implies `gold_tokens`.
+    `enhanced` adds ELAS and EULAS, for the graphs that rules make of the model's trees.
     `device` is as for `load`; a model that is already loaded stays where it is.
     """
     from arcspan.parsing.evaluation import evaluate_file
@@ -167,10 +169,12 @@ def evaluate(
     else:
         raise UsageError("the model is already loaded: pass the device to arcspan.load")
     if not isinstance(parser, Parser):
-        if gold_tokens or gold_tags or ignore_labels or max_words is not None:
-            flags = "--gold-tokens, --gold-tags, --max-words and --ignore-labels"
+        if gold_tokens or gold_tags or ignore_labels or max_words is not None or enhanced:
+            flags = "--gold-tokens, --gold-tags, --max-words, --enhanced and --ignore-labels"
             raise UsageError(f"{flags} are for parsers")
         return parser.evaluate(gold, encoding)
     if gold_tags:
         parser = parser.with_gold_tags()
-    return evaluate_file(parser, gold, gold_tokens, ignore_labels, encoding, gold_tags, max_words)
+    return evaluate_file(
+        parser, gold, gold_tokens, ignore_labels, encoding, gold_tags, max_words, enhanced
+    )

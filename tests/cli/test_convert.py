@@ -14,6 +14,15 @@ def test_a_pipe_gets_conllu_and_a_terminal_a_drawing(command):
     assert "► café" in command("convert", "a.conllu", terminal=True).out
 
 
+def test_enhanced(command):
+    rows = "1\tOwls\t_\t_\t_\t_\t2\tnsubj\t{}\t_\n2\thunt\t_\t_\t_\t_\t0\troot\t{}\t_\n\n"
+    found = command("convert", "--enhanced", stdin=rows.format("_", "1:dep"))
+    assert found == (0, rows.format("2:nsubj", "0:root"), "")
+    for given, cause in (TREES, "line 1: word 1 has no head"), (TEXT, "parse --enhanced"):
+        status, _, err = command("convert", "--enhanced", stdin=given)
+        assert status == 1 and cause in err
+
+
 def test_through_compressed_json_lines_and_back(command):
     assert command("convert", "a.conllu", "-o", "b.jsonl.gz") == (0, "", "")
     assert json.loads(gzip.decompress(Path("b.jsonl.gz").read_bytes()))["arcspan"] == 1

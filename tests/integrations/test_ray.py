@@ -142,7 +142,7 @@ def test_the_actor_takes_each_batch_format(monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "PART_CHARACTERS", 100)
     columns = {"id": [1, 2, 3], "body": ["Owls hunt.", None, prose(4)], "part": ["a", "b", "c"]}
     columns["size"] = np.array([4, 5, 6], np.int8)
-    actor = ParserActor(text_field="body")
+    actor = ParserActor(text_field="body", enhanced=True)
     table = actor(pa.table(columns))
     assert table["id"].to_pylist() == ["1", "2", "3", "3"]
     assert table["size"].equals(pa.chunked_array([[4, 5, 6, 6]], pa.int8()))
@@ -152,6 +152,7 @@ def test_the_actor_takes_each_batch_format(monkeypatch, tmp_path):
     pq.write_table(table, tmp_path / "a.parquet")
     first, empty, *parts = arcspan.read(tmp_path / "a.parquet")
     assert [word.text for word in first.sentences[0].words] == ["Owls", "hunt", "."]
+    assert first.sentences[0].words[1].deps == "0:root"
     assert (empty.sentences, "".join(part.text for part in parts)) == ([], prose(4))
 
 

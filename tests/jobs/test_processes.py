@@ -52,7 +52,8 @@ def workers_once_paused(process):
 
 def test_workers_give_the_bytes_of_one_job(parse):
     save(CORPUS | {"bad.txt": b"\xff", "z.txt": prose(150)}, "in")
-    one, two = parse("in -o one.jsonl.gz"), parse("in -o two.jsonl.gz --jobs 2")
+    one = parse("in --enhanced -o one.jsonl.gz")
+    two = parse("in --enhanced -o two.jsonl.gz --jobs 2")
     assert (two.status, two.err.splitlines()) == (1, one.err.splitlines()[-2:])
     assert Path("two.jsonl.gz").read_bytes() == Path("one.jsonl.gz").read_bytes()
 

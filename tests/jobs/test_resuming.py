@@ -106,6 +106,7 @@ def test_resuming_from_any_moment_gives_the_same_bytes(output, parse, parsed, mo
         ("--to jsonl", "--to was conllu and is now jsonl"),
         ("--keep UPOS,lemma", "--keep was not given and is now lemma,upos"),
         ("--best 2", "--best was 1 and is now 2"),
+        ("--enhanced", "--enhanced was not given and is now given"),
     ],
 )
 def test_a_changed_model_or_option_is_refused(output, change, message, parse, stopped):
@@ -155,6 +156,16 @@ def test_kept_columns_and_alternatives_are_resumed(parse, stopped):
     assert "Resuming at" in parse(f"{line} -o out/x.conllu --resume").err
     assert tree("out") == {"x.conllu": parse(line).out.encode()}
     assert tree("out")["x.conllu"].count(b"# rank = 1\n") == 12
+
+
+@pytest.mark.parametrize(("name", "option"), [("x.conllu", "--enhanced"), ("x.iob2", "")])
+def test_graphs_and_entities_are_resumed(name, option, parse, stopped):
+    save({"x.txt": prose(20)})
+    stopped(f"x.txt {option} -o out/{name}")
+    assert "Resuming at" in parse(f"x.txt {option} -o out/{name} --resume").err
+    expected = parse(f"x.txt {option} --to {name[2:]}").out
+    assert tree("out") == {name: expected.encode()}
+    assert ("\t0:root\t" if option else "\tO\t-\t-\n") in expected
 
 
 def test_standard_input_is_resumed_if_it_gives_the_same(parse, stopped, parsed):

@@ -46,7 +46,7 @@ def test_awkward_text(nlp, tmp_path):
         arcspan.Document(text, id=text[:3] if n % 2 else None, record={text[:2]: text})
         for n, text in enumerate(texts)
     ]
-    documents = list(nlp.pipe(given))
+    documents = list(nlp.pipe(given, enhanced=True))
     arcspan.write(documents, tmp_path / "a.conllu", confidence=True, offsets=True)
     assert faults(tmp_path / "a.conllu") == ""
     for text, document in zip(texts, documents, strict=True):

@@ -37,6 +37,15 @@ def test_parse_gives_what_the_library_gives(client, models, tmp_path):
     assert client.post("/parse", json={"text": " "}).json()["sentences"] == []
 
 
+def test_enhanced_dependencies_and_entity_tags(client, models, tmp_path):
+    text = "Maria wants to leave Rome."
+    expected = models["en-fast"](text, enhanced=True)
+    for format in "conllu", "iob2":
+        arcspan.write(expected, path := tmp_path / f"a.{format}")
+        body = {"text": text, "enhanced": True, "format": format}
+        assert client.post("/parse", json=body).text == path.read_text()
+
+
 def test_a_request_can_say_what_a_line_break_is(client):
     for mode, count in (("sentence", 2), ("space", 1)):
         body = {"text": "Owls hunt in the\nold barn.", "line_breaks": mode}

@@ -25,6 +25,15 @@ def columns(text, numbers):
     return [[row[number] for number in numbers] for row in rows]
 
 
+def test_enhanced_takes_the_parser_s_tree_or_the_given_one(client, models, process):
+    expected = models["en-fast"](TEXT, enhanced=True).to_conllu()
+    plain = process(data=TEXT, enhanced="false", **ALL)
+    assert process(data=TEXT, enhanced="true", **ALL) == expected != plain
+    assert process(data=plain, enhanced="") == expected
+    response = client.post("/process", data={"data": TEXT, "tokenizer": "", "enhanced": ""})
+    assert (response.status_code, "has no head" in response.text) == (400, True)
+
+
 def test_models(client):
     stages = ["tokenizer", "tagger", "parser"]
     expected = {"models": {"en-fast": stages, "en-greedy": stages}, "default_model": "en-fast"}

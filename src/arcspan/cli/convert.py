@@ -13,6 +13,7 @@ from arcspan.cli.guards import checked_output
 from arcspan.cli.options import (
     Confidence,
     Encoding,
+    Enhanced,
     InputFormat,
     Inputs,
     Offsets,
@@ -24,7 +25,8 @@ from arcspan.cli.options import (
     file_ids,
     input_files,
 )
-from arcspan.document import Document, Sentence, UsageError
+from arcspan.document import DataError, Document, Sentence, UsageError
+from arcspan.enhanced.given import enhance_given
 from arcspan.formats import read_sentences, writing
 from arcspan.formats.reading import check_input_options, read_any
 from arcspan.formats.trees import attach_trees
@@ -40,6 +42,7 @@ def convert(
         str | None,
         typer.Option(metavar="FILE", help="Bracketed trees to add, one for each sentence."),
     ] = None,
+    enhanced: Enhanced = False,
     encoding: Encoding = None,
     text_field: TextField = "text",
     confidence: Confidence = False,
@@ -64,8 +67,19 @@ def convert(
         if trees is not None:
             tree_sentences = read_sentences(trees, "trees", encoding=encoding)
             documents = _with_trees(documents, tree_sentences, source_name(trees))
+        if enhanced:
+            documents = map(_enhanced, documents)
         options = writing.output_options(output, confidence, offsets)
         writing.write_file(documents, output, written, options)
+
+
+def _enhanced(document: Document) -> Document:
+    if not document.sentences and document.text.strip():
+        cause = "holds raw text, which has no trees to enhance: use `arcspan parse --enhanced`"
+        raise DataError(cause, document.source)
+    for sentence in document.sentences:
+        enhance_given(sentence, document.source)
+    return document
 
 
 def _with_trees(

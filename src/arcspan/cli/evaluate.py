@@ -15,7 +15,7 @@ from arcspan.store.model import CPU
 def evaluate(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A bundled model or a folder.")],
     gold: Annotated[
-        str, typer.Argument(metavar="GOLD", help="Test data; for a parser, CoNLL-U or trees.")
+        str, typer.Argument(metavar="GOLD", help="Test data; for a parser, CoNLL-U, trees or iob2.")
     ],
     gold_tokens: Annotated[
         bool,
@@ -39,6 +39,9 @@ def evaluate(
             help="Leave out longer sentences, and parse the gold words of the rest.",
         ),
     ] = None,
+    enhanced: Annotated[
+        bool, typer.Option("--enhanced", help="Also score enhanced dependencies: ELAS and EULAS.")
+    ] = False,
     beam: Beam = None,
     threads: Threads = None,
     device: Device = CPU,
@@ -56,6 +59,7 @@ def evaluate(
         gold_tags=gold_tags,
         ignore_labels=split_labels(ignore_labels),
         max_words=max_words,
+        enhanced=enhanced,
         encoding=encoding,
     )
     print_report(report, as_json, by_label, by_length)

@@ -116,8 +116,14 @@ Device = Annotated[
         help="cpu, or for a model with a transformer such as en-accurate, cuda or cuda:N.",
     ),
 ]
+Enhanced = Annotated[
+    bool,
+    typer.Option(
+        "--enhanced", help="Fill DEPS with enhanced dependencies, by rules over the tree."
+    ),
+]
 Confidence = Annotated[
-    bool, typer.Option("--confidence", help="Write the confidence of each arc and phrase.")
+    bool, typer.Option("--confidence", help="Write the confidence of each arc, phrase and entity.")
 ]
 Offsets = Annotated[
     bool, typer.Option("--offsets", help="Write each token's character offsets as TokenRange.")

@@ -19,6 +19,7 @@ from arcspan.cli.options import (
     Confidence,
     Device,
     Encoding,
+    Enhanced,
     InputFormat,
     Inputs,
     LineBreakMode,
@@ -99,12 +100,13 @@ def parse(
         list[str] | None,
         typer.Option(
             metavar="COLUMNS",
-            help="Annotation of the input to keep, such as upos,lemma or head,deprel.",
+            help="Annotation of the input to keep, such as upos,lemma or head,deprel or ner.",
         ),
     ] = None,
     best: Annotated[
         int, typer.Option(metavar="K", help="Write the K best parses of each sentence.")
     ] = 1,
+    enhanced: Enhanced = False,
     confidence: Confidence = False,
     offsets: Offsets = False,
     beam: Beam = None,
@@ -123,7 +125,7 @@ def parse(
         raise UsageError("--ray does not go with --device: its workers run on the CPU")
     if ray:
         require("ray", "--ray")  # checked first, because this extra includes the Parquet one
-    request = Request.of(keep or (), best, line_breaks)
+    request = Request.of(keep or (), best, line_breaks, enhanced)
     texts = texts or []
     to_folder = not ray and names_folder(output, inputs or [])
     written = _written_format(output, output_format, to_folder, bool(ray))
@@ -209,7 +211,7 @@ def _trace(sources: Sequence[Source], reader: Reader, unit_parser: UnitParser, o
 
     def traced() -> Iterator[Document]:
         documents = read_sources(sources, reader)
-        for document in nlp.pipe(documents, line_breaks=unit_parser.request.line_breaks):
+        for document in nlp.pipe(documents, **unit_parser.request._asdict()):
             with atomic_output("-") as out:
                 for sentence in document.sentences:
                     out.write(f"{neutralise(sentence.text)}\n{draw(sentence)}\n".encode())

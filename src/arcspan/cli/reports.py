@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print the scores as one flat JSON object.")]
 ByLabel = Annotated[
-    bool, typer.Option("--by-label", help="Add scores for each relation, phrase label or class.")
+    bool,
+    typer.Option(
+        "--by-label", help="Add scores for each relation, phrase label, entity type or class."
+    ),
 ]
 ByLength = Annotated[bool, typer.Option("--by-length", help="Add scores by sentence length.")]
 IgnoreLabels = Annotated[

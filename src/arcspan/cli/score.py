@@ -22,7 +22,7 @@ def score(
     ignore_labels: IgnoreLabels = None,
     encoding: Encoding = None,
 ) -> None:
-    """Score a CoNLL-U file or a tree file against a gold one."""
+    """Score a file of CoNLL-U, trees or entities against a gold one."""
     from arcspan import scoring
 
     report = scoring.score(

@@ -18,8 +18,8 @@ _PREPOSITIONS = _words(
     due_to during except except_for excluding following for from given in in_between in_case_of
     including inside instead_of into like minus near next_to notwithstanding of off off_of on
     on_board onto opposite out out_of outside over past per post prior_to re regarding round save
-    since such_as than through throughout till to toward towards under underneath unlike until unto
-    up up_to upon versus via with within without
+    since than through throughout till to toward towards under underneath unlike until unto up up_to
+    upon versus via with within without
     """
 )
 _IN_ANY_CLAUSE = _words(
@@ -43,7 +43,7 @@ _CONJUNCTIONS = _words(
     """
 )
 MARKERS = {
-    "nmod": _PREPOSITIONS,
+    "nmod": _PREPOSITIONS | {"such_as"},
     "obl": _PREPOSITIONS | {"rather_than"},
     "acl": _IN_ANY_CLAUSE - {"by"} | {"concerning", "including", "regarding"},
     "advcl": _IN_ANY_CLAUSE | _IN_ADVERBIAL_CLAUSE,
@@ -73,14 +73,21 @@ ADVERBIAL_NOUNS = _words(
 # Their subject, not their object, is the subject of an infinitive: "she promised him to come".
 SUBJECT_CONTROL = _words("promise promises promised promising")
 
+# Function words and pronouns, by which a sentence is known to be English.
 FUNCTION_WORDS = frozenset().union(
     *MARKERS.values(),
     SPELLINGS,
+    RELATIVE_PRONOUNS,
+    FREE_PRONOUNS,
     _words(
         """
-        the a an this these those some any no all each every another both either neither which what
-        be am is are was were been being have has had having do does did get got will would shall
-        should can could may might must ca wo 's 'm 're 've 'd 'll ’s ’m ’re ’ve ’d ’ll s m
+        the an this these those some any all each every another both either neither such be am is
+        are was were been being have has had having do does did get got will would shall should can
+        could may might must ca wo 's 'm 're 've 'd 'll ’s ’m ’re ’ve ’d ’ll s m r me my mine you
+        your yours u ur ya he him his she her hers it its we us our ours they them their theirs
+        there one
         """
     ),
 )
+# These are also common function words of other languages, so they tell nothing.
+SHARED_WORDS = _words("a as at et for i in no over per til till under via")

@@ -69,6 +69,8 @@ def _stranded(tree: BasicTree, predicate: int) -> int:
 
 def _gap(tree: BasicTree, clause: int, antecedent: int) -> tuple[int, str] | None:
     """The head and the relation of what an English clause without a relative pronoun lacks."""
+    if not tree.english:
+        return None
     form = tree.forms[antecedent]
     if tree.kinds[clause] == "advcl":
         return (clause, "advmod") if tree.upos[antecedent] == "ADV" else None
@@ -108,6 +110,5 @@ def relative_roles(tree: BasicTree) -> Iterator[Role]:
     for clause, antecedent in antecedents.items():
         if clause in pronouns:
             yield _pronoun_role(tree, clause, antecedent, pronouns[clause])
-        elif tree.english and tree.kinds[clause] != "conj":
-            if gap := _gap(tree, clause, antecedent):
-                yield Role(antecedent, 0, *gap)
+        elif tree.kinds[clause] != "conj" and (gap := _gap(tree, clause, antecedent)):
+            yield Role(antecedent, 0, *gap)

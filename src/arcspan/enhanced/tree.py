@@ -6,9 +6,10 @@ from collections.abc import Container
 from functools import cached_property
 
 from arcspan.document import Columns
-from arcspan.enhanced.english import FUNCTION_WORDS
+from arcspan.enhanced.english import FUNCTION_WORDS, SHARED_WORDS
 
 _FUNCTION_RELATIONS = frozenset({"aux", "case", "cc", "cop", "det", "mark"})
+_PRONOUN_ENDINGS = ("body", "one", "thing", "self", "selves")
 
 
 class BasicTree:
@@ -52,10 +53,14 @@ class BasicTree:
         return len(self.order) == len(self.heads) - 1
 
     def _is_english(self) -> bool:
-        """Whether most function words are English. Without any, the script decides."""
-        pairs = zip(self.forms, self.kinds, strict=True)
-        words = (form for form, kind in pairs if kind in _FUNCTION_RELATIONS)
-        known = [form in FUNCTION_WORDS for form in words if form[-1:].isalpha()]
+        """Whether most function words and pronouns are English. Without any, the script decides."""
+        known = [
+            form in FUNCTION_WORDS or form.endswith(_PRONOUN_ENDINGS)
+            for form, kind, tag in zip(self.forms, self.kinds, self.upos, strict=True)
+            if (kind in _FUNCTION_RELATIONS or tag == "PRON")
+            and form[-1:].isalpha()
+            and form not in SHARED_WORDS
+        ]
         if not known:
             return all(form.isascii() or not form.isalpha() for form in self.forms)
         return 2 * sum(known) > len(known)

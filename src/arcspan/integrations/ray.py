@@ -42,9 +42,10 @@ class ParserActor:
         threads: int = 1,
         beam: int | None = None,
         best: int = 1,
+        enhanced: bool = False,
     ) -> None:
         require("parquet", "ParserActor")
-        self._best = Request.of(best=best).best
+        self._request = Request.of(best=best, enhanced=enhanced)
         self._options = ReadOptions(text_field)
         self._parser = load_parser(model, threads=threads, beam=beam)
 
@@ -63,7 +64,7 @@ class ParserActor:
                 record[text_field] = ""
             documents += record_documents(record, None, None, self._options)
             origins += [number] * (len(documents) - len(origins))
-        result = table_of(list(self._parser.pipe(documents, best=self._best)), types={})
+        result = table_of(list(self._parser.pipe(documents, **self._request._asdict())), types={})
         others = table.drop_columns(taken).take(pa.array(origins, pa.int64()))
         for field, column in zip(others.schema, others.columns, strict=True):
             result = result.append_column(field, column)

@@ -45,6 +45,7 @@ def settings_of(
         "--keep": ",".join(sorted(unit_parser.request.keep)),
         "--best": unit_parser.request.best,
         "--line-breaks": unit_parser.request.line_breaks,
+        "--enhanced": unit_parser.request.enhanced or None,
     }
 
 

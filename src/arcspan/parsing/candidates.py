@@ -110,6 +110,7 @@ def apply_candidates(
         other = alternative(sentence, index + 1, *scores)
         if index:  # the first shares the sentence's columns, so that an edit reaches the file
             other.columns = sentence.columns.copy()
+            other.entity_confidences = copy(sentence.entity_confidences)
             _set_trees(
                 other,
                 arcs[index % len(arcs)] if arcs else None,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from arcspan.document import Brackets, Columns, DataError, EmptyNode, Sentence
 from arcspan.document.columns import KEEPABLE_COLUMNS
 from arcspan.document.comments import comment_lines
+from arcspan.document.entity_tags import entity_spans, iob2_tags
 from arcspan.document.errors import excerpt
 from arcspan.formats.names import detect_format
 from arcspan.formats.validation import tree_faults
@@ -19,6 +20,12 @@ _RESTORED = [name for name in KEEPABLE_COLUMNS if name not in ("head", "deprel")
 
 def is_root(relation: str) -> bool:
     return relation.partition(":")[0].lower() == "root"
+
+
+def _in_iob2(tags: list[str | None]) -> list[str | None]:
+    """Tags of any scheme as a valid IOB2 sequence. A word without a tag stays so."""
+    converted = iob2_tags(entity_spans(tags), len(tags))
+    return [new if old else None for old, new in zip(tags, converted, strict=True)]
 
 
 class Constraints(NamedTuple):
@@ -41,6 +48,8 @@ class Constraints(NamedTuple):
                 columns.feats[index] = given.feats[index] or NO_VALUE
             if "lemma" in keep and relation == "goeswith":  # the first part has the lemma
                 columns.lemma[index] = given.lemma[index] or NO_VALUE
+        if "ner" in keep:
+            columns.ner = _in_iob2(columns.ner)
         enhanced = "deps" in keep or None not in columns.head
         if enhanced:
             columns.deps = list(given.deps)
@@ -64,13 +73,24 @@ class Constraints(NamedTuple):
         return [head == 0 or (head is None and not relation) for head, relation in pairs]
 
     def restore(self, sentence: Sentence) -> None:
-        """Put the kept tags, lemmas and enhanced graph over the model's."""
+        """Put the kept tags, lemmas, entities and enhanced graph over the model's."""
         for name in _RESTORED:
             column = getattr(sentence.columns, name)
             for index, value in enumerate(getattr(self.columns, name)):
                 if value is not None:
                     column[index] = value or None
         sentence.empty_nodes = self.empty_nodes
+        if any(self.columns.ner):
+            self._settle_entities(sentence)
+
+    def _settle_entities(self, sentence: Sentence) -> None:
+        """Make kept and predicted tags one valid sequence. A kept entity has the confidence 1."""
+        sentence.columns.ner = _in_iob2(sentence.columns.ner)
+        kept, predicted = set(entity_spans(self.columns.ner)), sentence.entity_confidences or {}
+        sentence.entity_confidences = {
+            span[0]: 1.0 if span in kept else predicted.get(span[0], 0.0)
+            for span in entity_spans(sentence.columns.ner)
+        } or None
 
 
 def _tree(sentence: Sentence, source: str | None) -> Brackets | None:

@@ -12,6 +12,7 @@ from arcspan.document.sentence import space_follows
 from arcspan.formats import read_sentences
 from arcspan.scoring import Report, score, score_confidence
 from arcspan.scoring.documents import ENTITIES, Side
+from arcspan.scoring.graphs import has_graphs
 from arcspan.scoring.withheld import require_words
 
 if TYPE_CHECKING:
@@ -39,12 +40,16 @@ def _only_tagged_words(sentences: Sequence[Sentence]) -> bool:
 
 
 def evaluate_sentences(
-    parser: Parser, gold: Sequence[Sentence], gold_tokens: bool, ignore_labels: Collection[str] = ()
+    parser: Parser,
+    gold: Sequence[Sentence],
+    gold_tokens: bool,
+    ignore_labels: Collection[str] = (),
+    enhanced: bool = False,
 ) -> Report:
     """Parse and score sentences. On gold words, the confidences are scored too."""
     gold_tokens = gold_tokens or not has_raw_text(gold) or _only_tagged_words(gold)
     expected = Document.from_sentences(gold)
-    found = parser(expected if gold_tokens else expected.text)
+    found = parser(expected if gold_tokens else expected.text, enhanced=enhanced)
     report = score(expected, found, ignore_labels=ignore_labels)
     if gold_tokens:
         report |= score_confidence(gold, found.sentences, ignore_labels=ignore_labels)
@@ -71,6 +76,7 @@ def evaluate_file(
     encoding: str | None,
     gold_tags: bool = False,
     max_words: int | None = None,
+    enhanced: bool = False,
 ) -> Report:
     """Parse and score a treebank. `gold_tags` says that the parser uses its input's tags."""
     sentences = first_parses(read_sentences(path, encoding=encoding))
@@ -84,9 +90,11 @@ def evaluate_file(
         if (None, None) in zip(sentence.columns.upos, sentence.columns.xpos, strict=True):
             cause = "--gold-tags needs a UPOS or an XPOS on every word"
             raise DataError(cause, os.fspath(path), sentence.line)
+    if enhanced and not has_graphs(gold):
+        raise DataError("has no enhanced dependencies to score: DEPS is empty", os.fspath(path))
     _check_annotation(parser, Side(os.fspath(path), gold))
     gold_tokens = gold_tokens or gold_tags or bool(max_words)
-    report = evaluate_sentences(parser, gold, gold_tokens, ignore_labels)
+    report = evaluate_sentences(parser, gold, gold_tokens, ignore_labels, enhanced)
     if gold_tags:
         report.conditions[0] = _GOLD_TAGS
     if max_words:

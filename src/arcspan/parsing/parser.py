@@ -9,10 +9,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from arcspan.document import Columns, DataError, Document, Sentence, UsageError, normalise
-from arcspan.document.columns import MISC_COLUMNS, with_misc_value
+from arcspan.document.columns import ENTITY_CONFIDENCE_KEY, MISC_COLUMNS, with_misc_value
 from arcspan.document.comments import comment_lines
 from arcspan.document.ranking import gathered
 from arcspan.document.sentence import comment_key
+from arcspan.enhanced import enhance
 from arcspan.formats.identifiers import id_stem, sentence_id
 from arcspan.formats.records import refuse_table
 from arcspan.parsing.candidates import Candidates, apply_candidates
@@ -39,7 +40,7 @@ POOL_DOCUMENTS = 2000
 # A word may hold a line break only after a hyphen.
 _HYPHENATION = re.compile(rf"[{HYPHENS}]\s+(?=\S)")
 _OWN_COMMENTS = frozenset({"constituency", "constituency_confidence", "pieced"})
-_OWN_MISC_KEYS = ("Confidence", *(column.misc_key for column in MISC_COLUMNS))
+_OWN_MISC_KEYS = ("Confidence", ENTITY_CONFIDENCE_KEY, *(each.misc_key for each in MISC_COLUMNS))
 
 
 def _from_words(sentences: Sequence[Sequence[str]]) -> Document:
@@ -114,6 +115,19 @@ def _copy(
     return document, constraints
 
 
+def _enhance(sentence: Sentence, keep: bool) -> None:
+    """Fill in the DEPS of a parse and its alternatives. With `keep`, the given values stay."""
+    if None in sentence.columns.head:
+        raise UsageError("enhanced dependencies need a model that gives dependency trees")
+    given, empty_nodes = sentence.columns.deps, sentence.empty_nodes
+    enhance(sentence)
+    for parse in (sentence, *sentence.alternatives) if keep and any(given) else ():
+        parse.columns.deps = [
+            old or new for old, new in zip(given, parse.columns.deps, strict=True)
+        ]
+        parse.empty_nodes = empty_nodes
+
+
 class _CommentWriter:
     """Writes the comments of sentences found in raw text, and numbers them across parts."""
 
@@ -180,15 +194,16 @@ class Parser(Model):
         best: int = 1,
         *,
         line_breaks: LineBreaks = "auto",
+        enhanced: bool = False,
     ) -> Document:
         """Parse a string, a `Document`, or a list of sentences that are lists of words.
 
         `keep` names the columns of a `Document` whose values stay, and that the model completes.
         With `best` above 1, each sentence has up to so many `alternatives`.
         The model decides whether a single line break ends a sentence, unless `line_breaks` is
-        "space" or "sentence".
+        "space" or "sentence". With `enhanced`, rules fill the DEPS column from each tree.
         """
-        return next(self._stream([text], self._request(keep, best, line_breaks)))
+        return next(self._stream([text], self._request(keep, best, line_breaks, enhanced)))
 
     def pipe(
         self,
@@ -197,15 +212,18 @@ class Parser(Model):
         best: int = 1,
         *,
         line_breaks: LineBreaks = "auto",
+        enhanced: bool = False,
     ) -> Iterator[Document]:
         """Parse many inputs lazily, in batches, and yield one document for each, in order."""
         if isinstance(texts, str | bytes | Document) or not isinstance(texts, Iterable):
             raise UsageError("pipe takes several inputs; call the parser itself on a single one")
         refuse_table(texts)
-        return self._stream(texts, self._request(keep, best, line_breaks))
+        return self._stream(texts, self._request(keep, best, line_breaks, enhanced))
 
-    def _request(self, keep: str | Iterable[str], best: int, line_breaks: str) -> Request:
-        request = Request.of(keep, best, line_breaks)
+    def _request(
+        self, keep: str | Iterable[str], best: int, line_breaks: str, enhanced: bool
+    ) -> Request:
+        request = Request.of(keep, best, line_breaks, enhanced)
         if request.best > 1 and not self._ranks:
             raise UsageError("this model gives only one parse of a sentence")
         return request
@@ -284,6 +302,8 @@ class Parser(Model):
             self._complete(
                 sentences, [each for _, constraints in pool for each in constraints], request.best
             )
+        for sentence in sentences if request.enhanced else ():
+            _enhance(sentence, "deps" in request.keep)
         return [document for document, _ in pool]
 
     def _complete(

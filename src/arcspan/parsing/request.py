@@ -25,11 +25,12 @@ def check_line_breaks(mode: str) -> LineBreaks:
 
 
 class Request(NamedTuple):
-    """Which annotation of the input to keep, how many parses to give, and how to read lines."""
+    """The options of `Parser.pipe`, checked."""
 
     keep: frozenset[str] = frozenset()
     best: int = 1
     line_breaks: LineBreaks = "auto"
+    enhanced: bool = False
 
     @property
     def plain(self) -> bool:
@@ -38,11 +39,17 @@ class Request(NamedTuple):
 
     @classmethod
     def of(
-        cls, keep: str | Iterable[str] = (), best: int = 1, line_breaks: str = "auto"
+        cls,
+        keep: str | Iterable[str] = (),
+        best: int = 1,
+        line_breaks: str = "auto",
+        enhanced: bool = False,
     ) -> Request:
         """Check a user's arguments. A string holds names, in any case, between commas."""
+        if enhanced not in (False, True):
+            raise UsageError(f"enhanced must be True or False, not {enhanced!r}")
         if type(best) is int and best == 1 and type(keep) is tuple and not keep:
-            return cls(line_breaks=check_line_breaks(line_breaks))
+            return cls(line_breaks=check_line_breaks(line_breaks), enhanced=bool(enhanced))
         if isinstance(best, bool) or not isinstance(best, Integral) or not 1 <= best <= MAX_BEST:
             raise UsageError(f"best must be a whole number from 1 to {MAX_BEST}, not {best!r}")
         items = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
@@ -53,7 +60,7 @@ class Request(NamedTuple):
                 cause = "is always kept" if always else "is not a column that can be kept"
                 raise UsageError(f"{name!r} {cause}; choose from {', '.join(KEEPABLE)}")
         kept = frozenset(name.lower() for name in names if name)
-        return cls(kept, int(best), check_line_breaks(line_breaks))
+        return cls(kept, int(best), check_line_breaks(line_breaks), bool(enhanced))
 
     def check(self, document: Document) -> None:
         """Refuse a sentence that is too long for so many parses."""

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from arcspan.document import Columns, Document, Sentence, UsageError
 from arcspan.document.errors import excerpt
 from arcspan.formats.conllu_writer import write_conllu
+from arcspan.formats.iob2_writer import write_iob2
 from arcspan.formats.long_documents import sentence_parts, text_parts
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.safe_text import encode
@@ -24,6 +25,7 @@ from arcspan.server.batching import Job
 EXAMPLE = "The cold wind subsided."  # for the API's docs
 T = TypeVar("T")
 Models = Mapping[str, Parser]  # by id; the first is the default
+_WRITERS = {"conllu": write_conllu, "trees": write_trees, "iob2": write_iob2}
 
 
 class ParseRequest(Struct, forbid_unknown_fields=True):
@@ -35,11 +37,12 @@ class ParseRequest(Struct, forbid_unknown_fields=True):
     ] = None
     model: Annotated[str | None, Meta(description="An id from /models.")] = None
     format: Annotated[
-        Literal["json", "conllu", "trees"], Meta(description="conllu and trees are plain text.")
+        Literal["json", "conllu", "trees", "iob2"], Meta(description="All but json are plain text.")
     ] = "json"
     line_breaks: Annotated[
         LineBreaks, Meta(description="What a single line break is; with auto, the model judges.")
     ] = "auto"
+    enhanced: Annotated[bool, Meta(description="Fill `deps` with enhanced dependencies.")] = False
 
 
 class ParsedDocument(SavedDocument, kw_only=True):
@@ -77,12 +80,11 @@ def parse(body: bytes, models: Models) -> Job:
             return text_parts([text])
         return sentence_parts((Sentence(Columns.of(words)) for words in split), "sentences")
 
-    job = partial(
-        Job, parser, len(text), documents, request=Request.of(line_breaks=request.line_breaks)
-    )
+    options = Request.of(line_breaks=request.line_breaks, enhanced=request.enhanced)
+    job = partial(Job, parser, len(text), documents, request=options)
     if request.format == "json":
         return job(lambda parsed: _as_json(parsed, text, name))
-    write = write_conllu if request.format == "conllu" else write_trees
+    write = _WRITERS[request.format]
     return job(lambda x: map(encode, write(x, WriteOptions())), "text/plain")
 
 

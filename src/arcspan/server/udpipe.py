@@ -20,6 +20,7 @@ from arcspan.document import Columns, DataError, Document, Sentence, UsageError
 from arcspan.document.comments import comment_lines
 from arcspan.document.errors import excerpt
 from arcspan.document.sentence import space_follows
+from arcspan.enhanced.given import enhance_given
 from arcspan.formats.conllu_writer import format_sentence
 from arcspan.formats.long_documents import sentence_parts
 from arcspan.formats.options import WriteOptions
@@ -57,6 +58,9 @@ class ProcessRequest(Struct):
     ] = "none"
     parser: Annotated[
         str, Meta(description="Unless `none`, fills HEAD and DEPREL.", examples=[""])
+    ] = "none"
+    enhanced: Annotated[
+        str, Meta(description="Unless `false` or `none`, fills DEPS. UDPipe has no such field.")
     ] = "none"
     input: Annotated[str, Meta(description=f"Without `tokenizer`: {', '.join(INPUTS)}.")] = "conllu"
     output: Annotated[str, Meta(description=f"One of {', '.join(OUTPUTS)}.")] = "conllu"
@@ -145,6 +149,7 @@ def process(fields: ProcessRequest, models: Models) -> Job:
     data, (output, output_options) = fields.data, _format(fields.output, "output", OUTPUTS)
     tokenize, options = fields.tokenizer is not UNSET, _options(fields.tokenizer or "")
     tag, parse = fields.tagger != "none", fields.parser != "none"
+    enhanced = fields.enhanced.lower() not in ("none", "false", "0")
     format = "lines" if "presegmented" in options else "text"
     if not tokenize:
         format = _format(fields.input, "input", INPUTS)[0]
@@ -176,12 +181,18 @@ def process(fields: ProcessRequest, models: Models) -> Job:
             yield _merge_stages(given, found, tag, parse)
 
     def serialise(parsed: Iterator[Document]) -> Iterator[bytes]:
-        written = _write(results(parsed), output, output_options, "ranges" in options)
+        sentences = map(_enhanced, results(parsed)) if enhanced else results(parsed)
+        written = _write(sentences, output, output_options, "ranges" in options)
         return _answer(name, [data] if unchanged else written)
 
     tags_given = parse and not tag and format == "conllu" and _TAGGED_ROW.search(data)
     request = Request.of(("upos", "xpos") if tags_given else ())
     return Job(parser, len(data), documents, serialise, request=request)
+
+
+def _enhanced(sentence: Sentence) -> Sentence:
+    enhance_given(sentence, "data")
+    return sentence
 
 
 def _answer(model: str, result: Iterable[str]) -> Iterator[bytes]:
