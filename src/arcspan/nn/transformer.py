@@ -15,8 +15,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from arcspan.document import ModelError
 from arcspan.kernels.arrays import Ints
 from arcspan.nn.dropout import Dropout
+from arcspan.nn.packed_bert import packed_states
 from arcspan.nn.padding import Padding
 from arcspan.parsing.subwords import CASES, SubwordIds, Subwords, WindowFormat
+from arcspan.store.architectures import is_bert
 
 _RESERVED_POSITIONS = 2  # RoBERTa and its relatives count positions from 2
 
@@ -47,7 +49,7 @@ class CasedEncoder(nn.Module):
             for name, child in parent.named_children():
                 if isinstance(child, nn.Dropout):
                     setattr(parent, name, Dropout(child.p))
-        self.pretrained = pretrained
+        self.pretrained, self._packs = pretrained, is_bert(pretrained.config.to_dict())
         self.cases = nn.Embedding(CASES, pretrained.get_input_embeddings().embedding_dim)
         nn.init.zeros_(self.cases.weight)
 
@@ -57,6 +59,8 @@ class CasedEncoder(nn.Module):
         inputs = self.pretrained.get_input_embeddings()(ids) + self.cases(cases)
         if shift is not None:
             inputs = inputs + shift[:, None]
+        if self.training and self._packs and mask is not None and inputs.device.type == "cpu":
+            return packed_states(self.pretrained, inputs, mask)
         return self.pretrained(inputs_embeds=inputs, attention_mask=mask)[0]
 
 

@@ -37,6 +37,7 @@ class Treebank:
     repeat: int = 1
     spaced: bool = True  # whether it records its text's spacing, which bracketed trees do not
     labelled: list[Sentence] = field(default_factory=list)
+    main_convention: bool = False
 
     def has(self, column: str) -> bool:
         return any(x is not None for s in self.sentences for x in getattr(s.columns, column))

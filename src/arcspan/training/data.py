@@ -50,7 +50,8 @@ def _read(source: Source, encoding: str | None) -> Treebank:
         guess_spacing(kept)
     if not kept:
         raise DataError("the file holds no sentence", path)
-    return Treebank(short_name(source.path), kept, source.repeat, has_raw_text(kept))
+    name, main = short_name(source.path), source.main_convention
+    return Treebank(name, kept, source.repeat, has_raw_text(kept), main_convention=main)
 
 
 def read_treebanks(sources: Sequence[str | Source], encoding: str | None) -> list[Treebank]:
@@ -91,7 +92,9 @@ def read_data(config: FamilyConfig) -> Data:
         bank.has_trees or any(map(bank.has, ("lemma", "upos", "xpos", "head", "ner")))
         for bank in data.train
     ):
-        raise DataError("there is no tag, lemma, head, entity or tree to learn from", data.train[0].name)
+        raise DataError(
+            "there is no tag, lemma, head, entity or tree to learn from", data.train[0].name
+        )
     for bank in () if teacher else data.dev:
         if not any(_kinds(bank) & _kinds(other) for other in data.train):
             cause = "dev data needs a kind of annotation, CoNLL-U or brackets, that training has"

@@ -22,6 +22,7 @@ from arcspan.system.files import atomic_output
 from arcspan.system.progress import activity, progress_bar
 from arcspan.training.contract import Fit, Stage
 from arcspan.training.optimisation import initialise, is_mixed, make_optimiser, rate_factor
+from arcspan.training.row_updates import clip_gradients
 from arcspan.training.settings import NeuralConfig
 from arcspan.training.workspace import run_threads
 
@@ -162,7 +163,7 @@ class Trainer(Fit):
         loss.backward()
         if settings.clip:
             parameters = [p for group in optimiser.param_groups for p in group["params"]]
-            torch.nn.utils.clip_grad_norm_(parameters, settings.clip)
+            clip_gradients(parameters, settings.clip)
         optimiser.step()
         optimiser.zero_grad()
         return loss.detach()

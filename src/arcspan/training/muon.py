@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from arcspan.training.row_updates import RowAdamW
+
 _MOMENTUM = 0.95
 _ADAM_SIZE = 0.2  # the usual root mean square of an update of Adam's, before the learning rate
 _QUINTIC = (3.4445, -4.775, 2.0315)
@@ -46,7 +48,7 @@ def orthogonalise(matrix: Tensor, mixed: bool = False) -> Tensor:
     return wide.T if tall else wide
 
 
-class Muon(torch.optim.AdamW):
+class Muon(RowAdamW):
     """Muon for the groups marked `hidden`, and AdamW for the others."""
 
     @torch.no_grad()

@@ -13,13 +13,14 @@ from torch import nn
 from arcspan.kernels.compiled import has_instructions
 from arcspan.training.contract import Stage
 from arcspan.training.muon import Muon
+from arcspan.training.row_updates import RowAdamW, choose_sparse_tables
 from arcspan.training.settings import Optimisation
 
 _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
     "adagrad": partial(torch.optim.Adagrad, eps=1e-6),  # or decay alone would take full steps
     "adam": partial(torch.optim.Adam, betas=(0.9, 0.98), fused=True),
-    "adamw": partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True),
+    "adamw": partial(RowAdamW, betas=(0.9, 0.98), fused=True),
     "muon": partial(Muon, betas=(0.9, 0.98), fused=True),
 }
 _INITIALISERS: dict[str, Callable[[torch.Tensor], Any]] = {
@@ -52,7 +53,7 @@ def make_optimiser(stage: Stage) -> torch.optim.Optimizer:
             rate = settings.pretrained_learning_rate if known else settings.learning_rate
             decay = settings.weight_decay if parameter.ndim > 1 else 0.0
             groups.setdefault((rate, decay, parameter in matrices), []).append(parameter)
-    return _OPTIMISERS[settings.optimiser](
+    optimiser = _OPTIMISERS[settings.optimiser](
         [
             {"params": members, "lr": rate, "peak": rate, "weight_decay": decay, "hidden": hidden}
             | {"mixed": is_mixed(settings, members[0].device)}
@@ -60,6 +61,8 @@ def make_optimiser(stage: Stage) -> torch.optim.Optimizer:
         ]
         or [{"params": [], "peak": 0.0, "hidden": False}]  # the model updates itself
     )
+    choose_sparse_tables(stage.task.model, optimiser)
+    return optimiser
 
 
 def rate_factor(settings: Optimisation, done: float) -> float:

@@ -57,7 +57,8 @@ def _checksummed(sentence: Sentence) -> str:
     brackets = (
         None if tree is None else named("Brackets", tree, "labels starts ends tags confidences")
     )
-    return f"({columns}, {brackets})"
+    entities = ascii(sentence.columns.ner) if any(sentence.columns.ner) else ""
+    return f"({columns}, {brackets}){entities}"
 
 
 def _checksum(config: FamilyConfig, data: object) -> str:

@@ -59,7 +59,7 @@ def text_chunks(file: str, encoding: str | None, line_is_paragraph: bool) -> Ite
     """
     refuse_foreign(file, "named *.txt, it is read as it is")
     format = detect_format(file)
-    if format in ("conllu", "trees", *RECORD_FORMATS):
+    if format in ("conllu", "iob2", "trees", *RECORD_FORMATS):
         for document in _documents(file, encoding):
             for sentence in map(normalise, document.sentences):
                 words = ("_".join(form.split()) for form in sentence.columns.form)

@@ -17,6 +17,7 @@ from arcspan.families.pipeline.training.settings import HeadSizes
 from arcspan.kernels.arrays import Sequences
 from arcspan.nn.transformer import TransformerEncoder
 from arcspan.parsing import subwords
+from arcspan.store.architectures import BERT_KINDS, is_bert
 from arcspan.store.folder import WEIGHTS, Manifest, ModelFolder
 from arcspan.store.weights import Weights
 
@@ -56,7 +57,7 @@ def loaded(trained, weights=None):
 
 @pytest.mark.parametrize(
     ("kind", "changes"),
-    [*((kind, {}) for kind in stored.BERT_KINDS), ("electra", {"embedding_size": 20})],
+    [*((kind, {}) for kind in BERT_KINDS), ("electra", {"embedding_size": 20})],
 )
 def test_a_sentence_gets_pytorchs_states_whatever_its_batch(kind, changes, encoder_folder):
     model, trained = exported(encoder_folder, kind, **changes)
@@ -71,7 +72,7 @@ def test_a_sentence_gets_pytorchs_states_whatever_its_batch(kind, changes, encod
 
 @pytest.mark.parametrize("changes", [{"hidden_act": "relu"}, {"is_decoder": True}])
 def test_a_bert_with_other_layers_needs_a_graph(changes):
-    assert not stored.is_bert(transformers.BertConfig(**changes).to_dict())
+    assert not is_bert(transformers.BertConfig(**changes).to_dict())
 
 
 def test_tensors_of_the_wrong_shape_are_refused(encoder_folder):
@@ -105,3 +106,16 @@ def test_the_activation_is_the_exact_gelu():
     bert_loops.activate(sums, ranges, affine, found, np.empty((1, 203), np.uint8))
     expected = [x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in inputs.tolist()]
     np.testing.assert_allclose(found[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", BERT_KINDS)
+def test_training_without_padding_has_the_gradients_of_transformers(kind, encoder_folder):
+    rates = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    network = exported(encoder_folder, kind, **rates)[0].encoder.network
+    ids, mask = torch.randint(4, 100, (4, 9)), torch.arange(9) < torch.tensor([[9], [1], [4], [7]])
+    weights, found = torch.randn(int(mask.sum()), 36), []
+    for training in (False, True):
+        output = network.train(training)(ids, ids % 2, mask)[mask]
+        found.append([output, *torch.autograd.grad((output * weights).sum(), network.parameters())])
+    for expected, packed in zip(*found, strict=True):
+        torch.testing.assert_close(packed, expected, atol=1e-4, rtol=1e-3)

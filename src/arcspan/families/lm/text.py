@@ -19,6 +19,7 @@ _TREEBANK = "a treebank, and a language model needs plain text: use arcspan conv
 _TABLE = "a table, and a language model needs plain text: use arcspan convert --to text"
 _WRONG_KINDS = {
     "conllu": _TREEBANK,
+    "iob2": _TREEBANK,
     "trees": _TREEBANK,
     "jsonl": "JSON Lines, and a language model needs plain text",
     "json": "JSON, and a language model needs plain text",

@@ -15,9 +15,10 @@ import numpy as np
 
 from arcspan.families.pipeline import bert_loops
 from arcspan.families.pipeline.operators import Attention, IntegerProduct
-from arcspan.families.pipeline.stored import BERT_KINDS, NETWORK
+from arcspan.families.pipeline.stored import NETWORK
 from arcspan.kernels.arrays import Array, Floats, Ints
 from arcspan.parsing.subwords import Windows
+from arcspan.store.architectures import BERT_KINDS
 from arcspan.store.weights import Weights, shaped
 
 _EMBEDDINGS = NETWORK + "pretrained.embeddings."
@@ -96,7 +97,7 @@ class _Layer:
 
 
 class Bert:
-    """A `transformer.Network` for an `architecture` of which `stored.is_bert` holds."""
+    """A `transformer.Network` for an `architecture` of which `is_bert` holds."""
 
     mixes_lengths = True
 

@@ -16,6 +16,7 @@ from arcspan.parsing.lemmas.inflections import Inflections
 from arcspan.parsing.parser import Parser
 from arcspan.parsing.subwords import Subwords
 from arcspan.parsing.word_features import Featuriser
+from arcspan.store.architectures import is_bert
 from arcspan.store.folder import ModelFolder
 from arcspan.store.model import CPU, LoadOptions
 from arcspan.store.weights import Weights
@@ -33,7 +34,7 @@ def exported_encoder(folder: ModelFolder, shape: stored.PipelineShape, weights: 
     from arcspan.families.pipeline import bert, transformer  # ONNX Runtime is slow to import
 
     network: transformer.Network
-    if stored.is_bert(shape.architecture):
+    if is_bert(shape.architecture):
         network = bert.Bert(weights, shape.architecture)
     else:
         network = transformer.Graph(folder.read(stored.ENCODER), weights, shape.graph_tensors)

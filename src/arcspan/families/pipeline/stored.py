@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from types import GenericAlias
 from typing import Any
 
@@ -19,15 +18,6 @@ from arcspan.store.folder import LEMMAS, VOCABULARY, ModelFolder
 
 ENCODER = "encoder.onnx"
 NETWORK = "encoder.network."  # how the names of a transformer's tensors start
-# Hugging Face's model types that have BERT's layers, and whether their positions are counted from
-# the padding token's id on.
-BERT_KINDS = {
-    "bert": False,
-    "electra": False,
-    "roberta": True,
-    "xlm-roberta": True,
-    "camembert": True,
-}
 
 
 class PipelineShape(msgspec.Struct, forbid_unknown_fields=True):
@@ -40,18 +30,6 @@ class PipelineShape(msgspec.Struct, forbid_unknown_fields=True):
     frame: WindowFormat | None = None  # of a transformer
     graph_tensors: list[str] = []  # the weights that a transformer's ONNX file refers to
     architecture: dict[str, Any] = {}  # a transformer's Hugging Face configuration
-
-
-def is_bert(architecture: Mapping[str, Any]) -> bool:
-    """Whether `bert.py` computes this transformer. Any other is stored with an ONNX graph."""
-    return (
-        architecture.get("model_type") in BERT_KINDS
-        and architecture["hidden_act"] == "gelu"
-        and architecture["num_hidden_layers"] > 0
-        and architecture.get("position_embedding_type", "absolute") == "absolute"
-        and architecture.get("embedding_size") in (None, architecture["hidden_size"])
-        and not architecture.get("is_decoder")
-    )
 
 
 def read_shape(folder: ModelFolder) -> PipelineShape:

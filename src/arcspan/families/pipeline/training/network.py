@@ -25,6 +25,7 @@ from arcspan.nn.recurrent import RecurrentEncoder
 from arcspan.nn.transformer import TransformerEncoder
 from arcspan.parsing.vocabulary import vocabulary_file
 from arcspan.parsing.word_features import Featuriser
+from arcspan.store.architectures import is_bert
 from arcspan.store.folder import VOCABULARY, WEIGHTS, ModelFolder
 from arcspan.store.weights import SCALE, Weights
 from arcspan.training.adaptation import Growth, carry_over, more_words
@@ -156,7 +157,7 @@ class PipelineNetwork(nn.Module):
             shape.architecture = self.encoder.architecture
             files[VOCABULARY] = self.encoder.subwords.definition.encode()
             store_seven_bits(self.encoder.network, stored.NETWORK, weights)
-            if stored.is_bert(shape.architecture):
+            if is_bert(shape.architecture):
                 needs.append("bert")
             else:
                 inputs = {name: torch.ones(3, 7, dtype=torch.int64) for name in ("ids", "cases")}
