@@ -3,7 +3,7 @@ import io
 from pathlib import Path
 
 import pytest
-from formats.samples import CONLLU, TEXT, TREES
+from formats.samples import CONLLU, TEXT, TREES, conllu
 from howto import run_page
 
 
@@ -20,6 +20,31 @@ def test_matches_are_marked_in_their_sentences(command):
     assert command("search", "@NP !< DT|NNS", "a.trees", "a.mrg").out == (
         "a.mrg:1: [[Café]] was served *-1 .\na.mrg:1: Café was served [[*-1]] .\n"
     )
+
+
+CONTROL = conllu("""
+    1 Ann Ann PROPN _ _ 2 nsubj _ NER=B-PER
+    2 tried try VERB _ _ 0 root
+    3 to to PART _ _ 4 mark
+    4 leave leave VERB _ VerbForm=Inf 2 xcomp
+""")
+
+
+def test_entities_and_the_enhanced_graph_reach_the_reports(command):
+    def search(*options):
+        return command("search", "{} >/nsubj.*/=how {ner:PER}=who", *options, stdin=CONTROL).out
+
+    assert search() == "1: Ann [[tried]] to leave\twho=Ann\thow=nsubj\n"
+    assert search("--enhanced", "-c") == "2\n"
+    table = rows(search("--enhanced", "--to", "tsv"))
+    assert [(row["match"], row["how"]) for row in table] == [
+        ("tried", "nsubj"),
+        ("leave", "nsubj:xsubj"),
+    ]
+    assert "2:nsubj|4:nsubj:xsubj" in search("--enhanced", "--to", "conllu")
+    assert "Ann\tB-PER" in search("--to", "iob2")
+    assert "is Tregex" in command("search", "NP", "--enhanced", "a.trees").err
+    assert "no word has an entity tag" in command("search", "{ner:PER}", "a.conllu").err
 
 
 def test_a_terminal_gets_colour_but_no_control_from_the_text(command, monkeypatch):

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import count, islice
 
 import pytest
@@ -21,6 +22,7 @@ class Node:
     end: int = 0
     deprel: str = ""
     tree: list = field(default_factory=list)  # all the nodes of its sentence
+    heads: list = field(default_factory=list)  # in a graph: pairs of a node or None, and a label
 
     def above(self):
         return [self.parent, *self.parent.above()] if self.parent else []
@@ -56,6 +58,38 @@ def dependency_tree(rng):
     for place, node in enumerate(order[1:], 1):
         node.parent = rng.choice(order[max(0, place - 3) : place])
     return nodes
+
+
+def dependency_graph(rng):
+    """Any arcs at all: several heads and roots, cycles, loops, parallel arcs and lone words."""
+    nodes = dependency_tree(rng)
+    for node in nodes:
+        heads = rng.choices([None, *nodes], k=rng.choice([0, 1, 1, 1, 2, 3]))
+        node.heads = list(dict.fromkeys((head, rng.choice(["x", "x:in", "y"])) for head in heads))
+    return nodes
+
+
+def labels(a, b):
+    """Those of the arcs from a to b."""
+    return [label for head, label in b.heads if head is a]
+
+
+def last_labels(a, b, least=1, most=9, arcs=labels):
+    """The label of the last arc of each walk from a to b."""
+    found, reached = set(), [a]
+    for distance in range(1, most + 1):
+        if distance >= least:
+            found |= {label for c in reached for label in arcs(c, b)}
+        reached = [d for d in a.tree if any(arcs(c, d) for c in reached)]
+    return found
+
+
+def upward(a, b):
+    return labels(b, a)
+
+
+def share_a_head(a, b):
+    return any(labels(c, a) and labels(c, b) for c in a.tree)
 
 
 def sisters(a, b):
@@ -135,6 +169,27 @@ SEMGREX = with_inverses([
     ("$++", "$--", lambda a, b: sisters(a, b) and a.start < b.start),
     ("==", None, lambda a, b: a is b),
 ])  # fmt: skip
+GRAPH = with_inverses([
+    (">", "<", labels),
+    (">x", "<x", lambda a, b: "x" in labels(a, b)),
+    (">x:in", "</.:.*/", lambda a, b: "x:in" in labels(a, b)),
+    (">>", "<<", cache(last_labels)),
+    (">>x", None, cache(lambda a, b: "x" in last_labels(a, b))),
+    ("<<x", None, cache(lambda a, b: "x" in last_labels(a, b, arcs=upward))),
+    ("2,3>>", "2,3<<", cache(lambda a, b: last_labels(a, b, 2, 3))),
+    ("5,5>>", None, cache(lambda a, b: last_labels(a, b, 5, 5))),
+    ("4,999999999>>", None, cache(lambda a, b: last_labels(a, b, 4, 13))),
+    ("0,1>>", None, labels),
+    ("1,2>>y", None, cache(lambda a, b: "y" in last_labels(a, b, 1, 2))),
+    ("<>x", None, lambda a, b: "x" in labels(a, b) + labels(b, a)),
+    (">++", "<--", lambda a, b: labels(a, b) and a.start < b.start),
+    (">--x", "<++x", lambda a, b: "x" in labels(a, b) and a.start > b.start),
+    ("$+", "$-", lambda a, b: share_a_head(a, b) and a.start + 1 == b.start),
+    ("$++", "$--", lambda a, b: share_a_head(a, b) and a.start < b.start),
+]) | {symbol: SEMGREX[symbol] for symbol in (".", "-", "..", "--", "==")}  # fmt: skip
+each_table = pytest.mark.parametrize(
+    "table", [TREGEX, SEMGREX, GRAPH], ids=["tregex", "semgrex", "enhanced"]
+)
 
 
 class Generator:
@@ -205,6 +260,7 @@ def key(node):
 
 
 def check(text, ways, names, trees, source):
+    enhanced = any(node.heads for tree in trees for node in tree)
     expected = {
         (str(number), key(node), *(key(way.get(name)) for name in names))
         for number, tree in enumerate(trees, 1)
@@ -214,7 +270,7 @@ def check(text, ways, names, trees, source):
     one, every = (
         [
             (match.sentence_id, key(match.node), *(key(match[name]) for name in names))
-            for match in arcspan.search(text, source, every=every)
+            for match in arcspan.search(text, source, every=every, enhanced=enhanced)
         ]
         for every in (False, True)
     )
@@ -229,16 +285,22 @@ def treebank(rng, table, folder):
         trees = list(islice((t for _ in count() if len(t := phrase_tree(rng)) <= 14), 10))
         (path := folder / "a.trees").write_text("".join(tree[0].text() + "\n" for tree in trees))
         return trees, [path, sentences_of(path.read_text(), "trees")]
-    trees, sentences = [dependency_tree(rng) for _ in range(20)], []
+    make = dependency_graph if table is GRAPH else dependency_tree
+    trees, sentences = [make(rng) for _ in range(20)], []
     for tree in trees:
         columns = Columns.of([node.label for node in tree])
         columns.head = [node.parent.start + 1 if node.parent else 0 for node in tree]
         columns.deprel = [node.deprel for node in tree]
+        if table is GRAPH:  # the arc from an empty node is to be left out
+            columns.deps = [
+                "|".join([*(f"{h.start + 1 if h else 0}:{x}" for h, x in node.heads), "1.1:x"])
+                for node in tree
+            ]
         sentences.append(Sentence(columns))
     return trees, [sentences]
 
 
-@pytest.mark.parametrize("table", [TREGEX, SEMGREX], ids=["tregex", "semgrex"])
+@each_table
 def test_every_relation_has_the_pairs_of_its_definition(table, tmp_path):
     trees, sources = treebank(random.Random(3), table, tmp_path)
     node, some = ("__", "B") if table is TREGEX else ("{}", "{word:B}")
@@ -254,7 +316,7 @@ def test_every_relation_has_the_pairs_of_its_definition(table, tmp_path):
             check(f"__=a : (B=b : (=a {symbol} =b))", ways, ["b"], trees, sources[0])
 
 
-@pytest.mark.parametrize("table", [TREGEX, SEMGREX], ids=["tregex", "semgrex"])
+@each_table
 @pytest.mark.parametrize("seed", range(3))
 def test_random_patterns(table, seed, tmp_path):
     rng = random.Random(seed)
@@ -266,6 +328,40 @@ def test_random_patterns(table, seed, tmp_path):
         if generator.size <= 5:  # trying every way is exponential
             matched += check(text, ways, generator.names, trees, rng.choice(sources))
     assert matched > 10
+
+
+@pytest.mark.parametrize("enhanced", [False, True])
+def test_roots_and_named_relations(enhanced, tmp_path):
+    graphs, [sentences] = treebank(random.Random(5), GRAPH, tmp_path)
+    for node in () if enhanced else (node for graph in graphs for node in graph):
+        node.heads = [(node.parent, node.deprel)]
+    pairs = [(str(n), a, b) for n, graph in enumerate(graphs, 1) for a in graph for b in graph]
+
+    def found(text, every=True):
+        return {
+            (m.sentence_id, m.node.index, m["b"].index, *m.relations.values())
+            for m in arcspan.search(text, sentences, every=every, enhanced=enhanced)
+        }
+
+    roots = {(n, a.start, b.start) for n, a, b in pairs if labels(None, a)}
+    assert found("{$} : {}=b") == roots
+    for text, names in {
+        ">=r {}=b": labels,
+        "</x.*/=r {}=b": lambda a, b: set(upward(a, b)) - {"y"},
+        "<>=r {}=b": lambda a, b: labels(a, b) + upward(a, b),
+        ">>=r {}=b": last_labels,
+        "2,3<<=r {}=b": lambda a, b: last_labels(a, b, 2, 3, upward),
+        "[>x=r {}=b | <y=r {}=b]": lambda a, b: {"x"} & {*labels(a, b)} | {"y"} & {*upward(a, b)},
+        "== {}=b ?>=r =b": lambda a, b: (labels(a, b) or [None]) if a is b else [],
+        "<=r {} >=r {}=b": lambda a, b: {x for h, x in a.heads if h} & {*labels(a, b)},
+        ">=r ({}=b !>=r {})": lambda a, b: (
+            {*labels(a, b)} - {x for c in a.tree for x in labels(b, c)}
+        ),
+    }.items():
+        expected = {(n, a.start, b.start, label) for n, a, b in pairs for label in names(a, b)}
+        one = found("{} " + text, every=False)
+        assert found("{} " + text) == expected, text
+        assert one <= expected and {row[:2] for row in one} == {row[:2] for row in expected}, text
 
 
 def test_nodes_are_taken_a_few_at_a_time_when_their_pairs_are_many(monkeypatch, tmp_path):

@@ -119,14 +119,18 @@ def test_a_label_with_a_subtype_is_not_its_base():
         ("NP ↑% VP", "TGrep2"),
         ("NP < ↑{word:a}", "Semgrex node"),
         ("{word:/(.)/↑#1%a}", "variable groups"),
-        ("{↑ner:PERSON}", "the attribute ner"),
+        ("{↑sentiment:2}", "the attribute sentiment"),
         ("{word↑}", "expected ':'"),
         ("↑{word:a", "is not closed"),
         ("{lemma:be↑|do}", "regular expression"),
         ("{upos:X↑,lemma:a}", "separated by"),
         ("{} >obj↑|iobj {}", "regular expression"),
         ("{} >nsubj ↑NP", "expected a node"),
-        ("{} >↑=r {}", "named relations"),
+        ("{} >↑~e {}", "named edges"),
+        ("{} .↑=r {}", "has a label to name"),
+        ("{}=r >=↑r {}", "both a node and a relation"),
+        ("{} >=r {}=↑r", "both a node and a relation"),
+        ("{} !>=↑r {}", "negated relation cannot be named"),
         ("{} ↑@ {}", "alignments"),
         ("{}=a ↑:: uniq a", "uniq"),
         ("{} ↑1,2> {}", "distances"),
@@ -185,6 +189,24 @@ def test_input_without_the_trees_is_refused_or_passed_over(caplog):
     assert "passed over 2 sentence(s)" in caplog.text
 
 
+def test_ner_is_an_entitys_type_or_a_words_whole_tag():
+    tagged, bare = Sentence(Columns.of("abcdef")), Sentence(Columns.of("g"))
+    tagged.columns.ner = ["B-PER", "E-PER", "O", "S-ORG", "I-creative-work", None]
+    for value, expected in [
+        (":PER", "ab"),
+        (":B-PER", "a"),
+        (":I-PER", "b"),
+        (":O", "cfg"),
+        ("!:O", "abde"),
+        (":/PER|ORG/", "abd"),
+        (":/B-.*/", "ade"),
+        (":/(?!PER).*/", "cdefg"),
+        (":creative-work", "e"),
+        (":work", ""),
+    ]:
+        assert "".join(texts(f"{{ner{value}}}", [tagged, bare])) == expected, value
+
+
 def test_a_cycle_is_refused_only_where_it_matters():
     sentence = Sentence(Columns.of("abc"))
     sentence.columns.head = [2, 1, 9]
@@ -203,6 +225,36 @@ def test_trees_ten_thousand_deep(tmp_path):
     chain.columns.head = list(range(depth))
     for pattern in ("{} << {$}", "{} >> {}"):
         assert arcspan.Pattern(pattern).count(chain) == depth - 1
+
+
+def test_long_cycles_and_wide_graphs():
+    size = 3000
+    ring, fan = (Sentence(Columns.of(["b"] + ["a"] * (size - 1))) for _ in range(2))
+    ring.columns.deps = [f"{index or size}:x" for index in range(size)]
+    fan.columns.deps = ["1:x|2:y"] * size
+    for pattern, sentence, expected in [
+        ("{} >> {word:b}", ring, size),
+        ("{word:b}=b << =b", ring, 1),
+        ("{} $++ {}", fan, size - 1),
+        ("{}=a < ({} > =a)", fan, size),
+    ]:
+        assert arcspan.Pattern(pattern).count(sentence, enhanced=True) == expected
+    with pytest.raises(arcspan.UsageError, match="100 at most"):
+        arcspan.Pattern("{} 999999,999999>> {}").count(ring, enhanced=True)
+
+
+def test_the_rules_make_a_missing_graph_and_leave_the_sentence_alone():
+    sentence = Sentence(Columns.of(["She", "tried", "leaving"]))
+    sentence.columns.head, sentence.columns.deprel = [2, 0, 2], ["nsubj", "root", "xcomp"]
+    sentence.columns.upos = ["PRON", "VERB", "VERB"]
+    (match,) = arcspan.search("{} >nsubj:xsubj {deprel:nsubj}=who", sentence, enhanced=True)
+    assert (match.node, match["who"]) == (sentence.words[2], sentence.words[0])
+    assert not any(sentence.columns.deps)
+    (match,) = pickle.loads(pickle.dumps(list(arcspan.search("{} </x.*/=r {}", sentence))))
+    assert (match.relations, match.named) == ({"r": "xcomp"}, {})
+    sentence.columns.head[0] = 1
+    with pytest.raises(arcspan.DataError, match="cannot enhance"):
+        arcspan.Pattern("{} > {}").count(sentence, enhanced=True)
 
 
 def test_long_patterns_do_not_multiply_the_work():

@@ -66,11 +66,19 @@ def search(
             "--to",
             metavar="FORMAT",
             help="text (each match marked in its sentence), tsv, csv, trees (the matching "
-            "subtrees) or conllu (the matching sentences). Default: by extension, else text.",
+            "subtrees), conllu or iob2 (the matching sentences). Default: by extension, else "
+            "text.",
         ),
     ] = None,
     every: Annotated[
         bool, typer.Option("--every", help="Match a node once for each choice of the named nodes.")
+    ] = False,
+    enhanced: Annotated[
+        bool,
+        typer.Option(
+            "--enhanced",
+            help="Semgrex follows the enhanced graph: the input's DEPS, or else what rules make.",
+        ),
     ] = False,
     limit: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after this many matches.")
@@ -91,6 +99,7 @@ def search(
     from arcspan.patterns.pattern import MissingTrees, Pattern
 
     compiled = Pattern(decoded(pattern, "PATTERN"))
+    compiled.check_graph(enhanced)
     check_input_options(input_format, encoding)
     mode = check_line_breaks(line_breaks)
     written = _output_format(output, output_format, count)
@@ -116,16 +125,17 @@ def search(
 
     def lines(files: list[str]) -> Iterable[str]:
         found = shared_sources(texts or (), files)
-        # Only CoNLL-U needs the file's name in an id: the other formats have a field for it.
-        reader = Reader(input_format, shared=len(found) > 1 and written == "conllu")
+        # Only whole sentences need the file's name in an id: a match has a field for it.
+        reader = Reader(input_format, shared=len(found) > 1 and written in ("conllu", "iob2"))
         sources = (opened(source, reader) for source in found)
-        how: dict[str, Any] = {"every": every, "format": input_format, "encoding": encoding}
+        how: dict[str, Any] = {"every": every, "enhanced": enhanced}
+        how |= {"format": input_format, "encoding": encoding}
         if count and not limit:
             return [f"{sum(compiled.count(each, **how) for each in sources)}\n"]
         matches = islice(chain.from_iterable(compiled.search(x, **how) for x in sources), limit)
         if count:
             return [f"{sum(1 for _ in matches)}\n"]
-        return _lines(compiled, matches, written, len(files) > 1, terminal)
+        return _lines(compiled, matches, written, len(files) > 1, terminal, enhanced)
 
     terminal = is_standard(output) and sys.stdout.isatty()
     try:
@@ -166,14 +176,21 @@ def _parsed(
 
 
 def _lines(
-    pattern: Pattern, matches: Iterator[Match], format: str, files: bool, terminal: bool
+    pattern: Pattern,
+    matches: Iterator[Match],
+    format: str,
+    files: bool,
+    terminal: bool,
+    enhanced: bool,
 ) -> Iterator[str]:
     from arcspan.patterns import reports
 
     if format in ("tsv", "csv"):
-        return reports.table(matches, pattern.names, format)
+        return reports.table(matches, pattern.names + pattern.relation_names, format)
     if format == "trees":
         return reports.subtrees(matches, pattern.language == "tregex")
     if format == "conllu":
-        return reports.sentences(matches)
+        return reports.sentences(matches, enhanced)
+    if format == "iob2":
+        return reports.tagged_sentences(matches)
     return reports.marked(matches, files=files, colour=terminal and not os.environ.get("NO_COLOR"))

@@ -7,6 +7,8 @@ from functools import cached_property
 
 import regex
 
+ARC_END = "end"  # the symbol of the link from an arc to the word that it leads to
+
 
 class Condition:
     """`binds` holds the names that it assigns to nodes, and `reads` those it refers back to."""
@@ -45,10 +47,14 @@ class Root(Condition):
 
 @dataclass(eq=False)
 class Name(Condition):
-    """Names the node. If a `repeated` name is already bound, it must be bound to this node."""
+    """Names the node. If a `repeated` name is already bound, it must be bound to this node.
+
+    With `label`, any node with the same label will do.
+    """
 
     name: str
     repeated: bool
+    label: bool = False
 
     def __post_init__(self) -> None:
         self.binds = frozenset({self.name})
@@ -72,13 +78,14 @@ class Link(Condition):
     """Some node in the relation `symbol` to this one meets `target`.
 
     `numbers` are the i of `<i` or the limits of `x,y>>`. `via` is the C of `<+(C)`, or the test of
-    a dependency's label.
+    a dependency's label. With `to_arc`, the target is the last arc on the way, and not its word.
     """
 
     symbol: str
     target: Condition
     numbers: tuple[int, ...] = ()
     via: Condition | None = None
+    to_arc: bool = False
 
     @property
     def parts(self) -> tuple[Condition, ...]:

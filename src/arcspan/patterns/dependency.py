@@ -8,7 +8,8 @@ from itertools import chain
 
 import numpy as np
 
-from arcspan.document import DataError
+from arcspan.document import DataError, Sentence
+from arcspan.document.entity_tags import OUTSIDE, entity_spans, iob2_tags, split_tag
 from arcspan.kernels.arrays import Ints, offsets_of
 from arcspan.patterns.conditions import Link
 from arcspan.patterns.matches import SentenceRef
@@ -16,8 +17,32 @@ from arcspan.patterns.nodes import KINDS, WORD, Column, Nodes, numbered
 from arcspan.patterns.relations import Chain, Either, Mask, Path, Ranges, Relation
 
 
+def by_position(symbol: str, starts: Ints, ends: Ints) -> Ranges:
+    """The relations that need no tree. Node n's sentence has the words `starts[n]:ends[n]`."""
+    own = np.arange(len(starts))
+    match symbol:
+        case "==":
+            return Ranges.to(own)
+        case ".":
+            return Ranges.to(own + 1, own + 1 < ends)
+        case "-":
+            return Ranges.to(own - 1, own > starts)
+        case "..":
+            return Ranges(own, own + 1, ends)
+        case "--":
+            return Ranges(own, starts, own)
+    assert symbol == ":"
+    return Ranges(own, starts, ends)
+
+
+def _entity_tags(sentence: Sentence) -> list[str]:
+    """The tags in IOB2, whatever their scheme. A word without a tag is outside."""
+    tags = sentence.columns.ner
+    return iob2_tags(entity_spans(tags) if any(tags) else (), len(tags))
+
+
 class DependencyNodes(Nodes):
-    """The words of some sentences, in order. Only the basic tree is seen, not DEPS."""
+    """The words of some sentences, in order, and their basic trees."""
 
     def __init__(self, entries: Sequence[SentenceRef]) -> None:
         self._entries = entries
@@ -44,8 +69,17 @@ class DependencyNodes(Nodes):
         if attribute == "id":
             ids = self._all - self._starts
             return Column([str(index + 1) for index in range(ids.max() + 1)], ids)
+        if attribute == "label":  # of the arc into the word
+            return self.column("deprel")
+        if attribute == "ner":
+            tags, ids, _ = self.column("ner_tag")
+            return Column([split_tag(tag or OUTSIDE)[1] for tag in tags], ids)
         if attribute not in self._columns:
-            lists = (getattr(entry.sentence.columns, attribute) for entry in self._entries)
+            sentences = (entry.sentence for entry in self._entries)
+            lists = (
+                _entity_tags(each) if attribute == "ner_tag" else getattr(each.columns, attribute)
+                for each in sentences
+            )
             self._columns[attribute] = Column(*numbered(chain.from_iterable(lists), len(self._all)))
         return self._columns[attribute]
 
@@ -85,21 +119,15 @@ class DependencyNodes(Nodes):
 
     def relation(self, link: Link, via: Mask) -> Relation:
         own, heads, symbol = self._all, self._heads, link.symbol
+        if symbol[0] not in "<>$":
+            return by_position(symbol, self._starts, self._ends)
         match symbol:
-            case "==":
-                return Ranges.to(own)
-            case ":":
-                return Ranges(own, self._starts, self._ends)
-            case "." | "$+":
-                sisters = symbol == "." or (heads >= 0) & (np.roll(heads, -1) == heads)
+            case "$+":
+                sisters = (heads >= 0) & (np.roll(heads, -1) == heads)
                 return Ranges.to(own + 1, (own + 1 < self._ends) & sisters)
-            case "-" | "$-":
-                sisters = symbol == "-" or (heads >= 0) & (np.roll(heads, 1) == heads)
+            case "$-":
+                sisters = (heads >= 0) & (np.roll(heads, 1) == heads)
                 return Ranges.to(own - 1, (own > self._starts) & sisters)
-            case "..":
-                return Ranges(own, own + 1, self._ends)
-            case "--":
-                return Ranges(own, self._starts, own)
             case "$++" | "$--":
                 return self._dependents(heads, symbol[1:])
             case ">" | ">++" | ">--":

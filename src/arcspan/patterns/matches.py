@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from arcspan.document import Sentence, Tree, Word
 from arcspan.patterns.nodes import KINDS, PHRASE, TAG
@@ -60,15 +60,21 @@ class Match:
     Tregex gives a `Tree` for a phrase or tag and a `Word` for a leaf; Semgrex gives words.
     """
 
-    __slots__ = ("_codes", "_constituents", "_entry", "_names")
+    __slots__ = ("_codes", "_constituents", "_entry", "_names", "_relations")
 
     def __init__(
-        self, entry: SentenceRef, names: Sequence[str], constituents: bool, codes: Sequence[int]
+        self,
+        entry: SentenceRef,
+        names: Sequence[str],
+        constituents: bool,
+        codes: Sequence[int],
+        relations: Mapping[str, str | None] | None = None,
     ) -> None:
         self._entry = entry
         self._names = names
         self._constituents = constituents
         self._codes = codes
+        self._relations = relations
 
     @property
     def node(self) -> Tree | Word:
@@ -81,6 +87,11 @@ class Match:
             name: None if code < 0 else self._entry.node(code, self._constituents)
             for name, code in zip(self._names, self._codes[1:], strict=True)
         }
+
+    @property
+    def relations(self) -> dict[str, str | None]:
+        """The label of each named relation; None if it is absent."""
+        return dict(self._relations or {})
 
     def __getitem__(self, name: str) -> Tree | Word | None:
         return self.named[name]

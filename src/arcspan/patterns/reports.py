@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from arcspan.document import DataError, Sentence, Tree, Word
+from arcspan.document import DataError, Document, Sentence, Tree, Word
 from arcspan.document.sentence import space_follows
 from arcspan.document.tree import escape
 from arcspan.drawing.cells import neutralise
+from arcspan.enhanced.on_demand import with_graph
 from arcspan.formats.conllu_writer import format_sentence
 from arcspan.formats.csv_writer import row
+from arcspan.formats.iob2_writer import write_iob2
 from arcspan.formats.options import WriteOptions
 from arcspan.patterns.matches import Match
 
-FORMATS = ("text", "tsv", "csv", "trees", "conllu")
+FORMATS = ("text", "tsv", "csv", "trees", "conllu", "iob2")
 CONTEXT_WORDS = 100  # on each side of a match, so that output is linear in a sentence's length
 
 
@@ -36,6 +38,12 @@ def in_context(sentence: Sentence, start: int, end: int) -> tuple[str, str, str]
     )
 
 
+def named_texts(match: Match) -> dict[str, str | None]:
+    """The text of each named node, and then the label of each named relation."""
+    nodes = {name: None if node is None else node.text for name, node in match.named.items()}
+    return nodes | match.relations
+
+
 def marked(matches: Iterable[Match], *, files: bool, colour: bool) -> Iterator[str]:
     """A line for each match: its place, its sentence, and its named nodes."""
 
@@ -47,9 +55,9 @@ def marked(matches: Iterable[Match], *, files: bool, colour: bool) -> Iterator[s
         place = f"{match.source}:" * files + f"{match.sentence_id}:"
         own = styled(own if colour else f"[[{own}]]", "1;31")
         names = "".join(
-            f"\t{styled(name + '=', '36')}{neutralise(node.text)}"
-            for name, node in match.named.items()
-            if node is not None
+            f"\t{styled(name + '=', '36')}{neutralise(text)}"
+            for name, text in named_texts(match).items()
+            if text is not None
         )
         yield f"{styled(place, '32')} {neutralise(before)}{own}{neutralise(after)}{names}\n"
 
@@ -71,7 +79,7 @@ def table(matches: Iterable[Match], names: Sequence[str], format: str = "tsv") -
             *("" if edge is None else str(edge) for edge in (match.start_char, match.end_char)),
             label(node),
             node.text,
-            *("" if named is None else named.text for named in match.named.values()),
+            *(text or "" for text in named_texts(match).values()),
             sentence.text if short else "".join(in_context(sentence, *match.span)),
         ]
         yield row(fields, format)
@@ -90,8 +98,16 @@ def subtrees(matches: Iterable[Match], constituents: bool) -> Iterator[str]:
         yield f"{match.sentence.constituency}\n"
 
 
-def sentences(matches: Iterable[Match]) -> Iterator[str]:
-    return (format_sentence(match.sentence, WriteOptions()) for match in _once_a_sentence(matches))
+def sentences(matches: Iterable[Match], enhanced: bool = False) -> Iterator[str]:
+    """Each matching sentence as CoNLL-U. With `enhanced`, it has the graph that was searched."""
+    for match in _once_a_sentence(matches):
+        sentence = with_graph(match.sentence, match.source) if enhanced else match.sentence
+        yield format_sentence(sentence, WriteOptions())
+
+
+def tagged_sentences(matches: Iterable[Match]) -> Iterator[str]:
+    documents = (Document("", [match.sentence]) for match in _once_a_sentence(matches))
+    return write_iob2(documents, WriteOptions())
 
 
 def _once_a_sentence(matches: Iterable[Match]) -> Iterator[Match]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import regex
 
 from arcspan.patterns.conditions import (
+    ARC_END,
     BackReference,
     Condition,
     Link,
@@ -25,7 +26,7 @@ _ATTRIBUTES = {
     **dict.fromkeys(("xpos", "tag", "pos"), "xpos"),
     **dict.fromkeys(("feats", "morphofeatures"), "feats"),
     **dict.fromkeys(("idx", "id"), "id"),
-    **{name: name for name in ("lemma", "deprel", "misc")},
+    **{name: name for name in ("lemma", "deprel", "misc", "ner")},
 }
 # The universal tags that are not also Penn Treebank tags.
 _UNIVERSAL = re.compile(r"AD[JPV]|AUX|[CS]CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|VERB|X")
@@ -101,10 +102,11 @@ class Semgrex(Grammar):
         if inside is None and name[0].lower() not in _ATTRIBUTES:
             self.fail(
                 f"not supported: the attribute {name[0]}; there are word, lemma, upos, "
-                "xpos (tag, pos), feats, deprel, misc and idx",
+                "xpos (tag, pos), feats, deprel, misc, ner and idx",
                 name.start(),
             )
         attribute, key = (inside, name[0]) if inside else (_ATTRIBUTES[name[0].lower()], None)
+        self.needs_entities |= attribute == "ner"
         sign = (self.take("[!?]?:") or self.unexpected("':' and a value"))[0]
         present = Value(attribute, regexes=(_compile(""),), key=key)
         test: Condition
@@ -119,6 +121,8 @@ class Semgrex(Grammar):
             test = replace(value, key=key)
             if name[0] == "pos" and _names_universal(value):
                 test = any_of(test, replace(value, attribute="upos"))
+            elif attribute == "ner" and any("-" in text for text in _spellings(value)):
+                test = any_of(test, replace(value, attribute="ner_tag"))
         self._refuse_alternatives()
         if self.peek(","):
             self.fail("attributes are separated by ';'")
@@ -129,7 +133,7 @@ class Semgrex(Grammar):
             self.fail("alternative values are written as a regular expression: /one|other/")
 
     def _value(self, attribute: str, bare: str) -> Value | None:
-        flags = 0 if attribute == "deprel" else self._flags
+        flags = 0 if attribute in ("deprel", "label") else self._flags
         if expression := self.regular_expression(flags):
             return Value(attribute, regexes=(expression,), whole=True)
         text = self.quoted() or ((found := self.take(bare)) and found[0])
@@ -146,17 +150,28 @@ class Semgrex(Grammar):
         self.needs_tree |= symbol[0] in "<>$"
         via = None
         if symbol[0] in "<>" and not self.take("%"):
-            via = self._value("deprel", r"\w+(?::\w+)*")
+            via = self._value("label", r"\w+(?::\w+)*")
             self._refuse_alternatives()
-        if self.peek("[=~]", adjacent=True) or self.peek(r"[=~]\w+\s*[{(\[]"):
-            self.fail("not supported: named relations and edges; name the dependent instead")
-        return Link(symbol, self.node(), numbers, via)
+        if self.peek("~"):
+            self.fail("not supported: named edges (~name); =name gives a relation's label")
+        apart = self.peek(r"=(\w+)\s*[{(\[]")  # after a space, a node's name refers back to it
+        if not (self.peek("=", adjacent=True) or (apart and apart[1] not in self.names)):
+            return Link(symbol, self.node(), numbers, via)
+        if symbol[0] not in "<>":
+            self.fail("only a relation with < or > has a label to name")
+        self.take("=")
+        name = self.given_name(relation=True)
+        return Link(symbol, all_of(name, Link(ARC_END, self.node())), numbers, via, to_arc=True)
+
+
+def _spellings(value: Value) -> list[str]:
+    return [*value.strings, *(expression.pattern for expression in value.regexes)]
 
 
 def _names_universal(value: Value) -> bool:
     """Whether a value spells out a universal tag, as `NOUN` and `/NOUN|PROPN/` do."""
-    texts = [*value.strings, *(expression.pattern for expression in value.regexes)]
-    return any(_UNIVERSAL.fullmatch(word) for text in texts for word in re.findall(r"\w+", text))
+    words = re.findall(r"\w+", " ".join(_spellings(value)))
+    return any(map(_UNIVERSAL.fullmatch, words))
 
 
 def _compile(expression: str, flags: int = 0) -> regex.Pattern[str]:

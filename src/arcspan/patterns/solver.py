@@ -209,8 +209,10 @@ class Solver:
                 return merge_pairs([met, (rows, bound[rows])]) if optional else (rows, bound[rows])
             case Name():
                 named = bound[:, self._names[condition.name]]
-                rows = np.flatnonzero((named < 0) | (named == here))
-                named[:] = here
+                keys = self._label_keys(False) if condition.label else None
+                same = named == here if keys is None else keys[named] == keys[here]
+                rows = np.flatnonzero((named < 0) | same)
+                np.copyto(named, here, where=named < 0)
                 return rows, bound[rows]
         assert isinstance(condition, BackReference)
         named = bound[:, self._names[condition.name]]
@@ -226,7 +228,7 @@ class Solver:
     def _pinned(self, target: Condition, bound: Ints) -> Ints | None:
         """The one node that can meet the target in each row, if a back-reference fixes it."""
         for part in target.parts if isinstance(target, AllOf) else [target]:
-            if isinstance(part, Name) or (isinstance(part, BackReference) and not part.label):
+            if isinstance(part, Name | BackReference) and not part.label:
                 named = bound[:, self._names[part.name]]
                 if named.min() >= 0:
                     return named

@@ -45,7 +45,8 @@ class Grammar(ABC):
         self.text = text
         self.position = 0
         self.names: list[str] = []
-        self.needs_tree = False
+        self.relation_names: list[str] = []
+        self.needs_tree = self.needs_entities = False
         self._depth = 0
         self._negated = False
 
@@ -148,13 +149,23 @@ class Grammar(ABC):
         self.refuse_unsupported()
         if not self.take("=(?!=)"):
             return []
+        return [self.given_name(relation=False)]
+
+    def given_name(self, relation: bool) -> Name:
+        """The name after the `=` of a node or a relation."""
         found = self.identifier()
-        repeated = found[0] in self.names
+        own, others = self.names, self.relation_names
+        if relation:
+            own, others = others, own
+        if found[0] in others:
+            self.fail(f"{found[0]} cannot name both a node and a relation", found.start())
+        repeated = found[0] in own
         if not repeated:
             if self._negated:
-                self.fail("a node under a negated relation cannot be named", found.start())
-            self.names.append(found[0])
-        return [Name(found[0], repeated)]
+                what = "a negated relation" if relation else "a node under a negated relation"
+                self.fail(f"{what} cannot be named", found.start())
+            own.append(found[0])
+        return Name(found[0], repeated, label=relation)
 
     def known_name(self) -> str:
         found = self.identifier()
