@@ -41,6 +41,15 @@ def test_line_breaks_are_read_as_asked(show, mode, last):
     assert words(show("-t", "We stayed in the\nold barn", *options)[1])[-1] == last
 
 
+def test_the_enhanced_graph_is_the_files_own_or_made_by_rules(show):
+    assert ">nsubj:xsubj<" in show("-t", "She tried to leave.", "--enhanced").out
+    own = conllu("a/0 b/1").replace("dep\t_", "dep\t1:own")
+    assert ">own<" in show("--enhanced", stdin=own).out
+    assert "own" not in show(stdin=own).out
+    for options in (["--gold", "five.conllu"], ["--tree", "constituency"]):
+        assert "does not go with" in show("five.conllu", "--enhanced", *options).err
+
+
 def test_the_extension_chooses_the_format(show):
     for name in ("out.SVG", "out.html", "out.svg.gz"):
         assert show("five.conllu", "-o", name) == (0, "", "")

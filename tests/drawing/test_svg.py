@@ -3,6 +3,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import pytest
 from browser import chromium, chromium_browser  # noqa: F401
 
 import arcspan
@@ -110,6 +111,15 @@ def random_sentence(chance, forms):
     return sentence
 
 
+def with_entities_and_graph(chance, sentence):
+    columns, ids = sentence.columns, range(len(sentence) + 1)
+    for index in range(len(sentence)):
+        columns.ner[index] = chance.choice(["O", "I-x", f"B-{chance.choice(ODD_LABELS)}"])
+        heads = chance.choices([columns.head[index], *ids], k=chance.randint(1, 2))
+        columns.deps[index] = "|".join(f"{head}:{chance.choice(ODD_LABELS)}" for head in heads)
+    return sentence
+
+
 def test_nothing_overlaps_in_chromium(chromium):
     chance, pictures = random.Random(0), []
     for size in [1, 2, 3, 4, 5, 6, 8, 12, 20, 60]:
@@ -120,6 +130,12 @@ def test_nothing_overlaps_in_chromium(chromium):
                 dependency_svg(sentence, gold=gold, highlight=[1]),
                 constituency_svg(sentence.constituency, gold=gold.constituency),
             ]
+            if size in (1, 3, 8):
+                sentence, gold = (with_entities_and_graph(chance, x) for x in (sentence, gold))
+                pictures += [
+                    dependency_svg(sentence, gold=gold),
+                    dependency_svg(sentence, enhanced=True),
+                ]
     chromium.set_content("".join(f"<div>{picture}</div>" for picture in pictures))
     assert chromium.locator("svg").count() == len(pictures)
     assert chromium.locator("script").count() == 0
@@ -141,6 +157,55 @@ def test_each_arc_runs_from_its_head_to_its_dependent():
         line, arrow = (path.get("d")[1:].split()[0] for path in group.iter(f"{SVG}path"))
         found.append((nearest(line), nearest(arrow), *texts(group)))
     assert found == [(3, 1, "a"), (4, 2, "b"), (3, 3, "c"), (3, 4, "d"), (1, 5, "e")]
+
+
+def test_a_band_lies_under_each_entity():
+    sentence = sentence_of("Ann Lee left Rome", [3, 1, 0, 3])
+    plain = dependency_svg(sentence)
+    sentence.columns.ner = ["O"] * 4
+    assert dependency_svg(sentence) == plain
+    sentence.columns.ner = ["B-PER", "I-PER", "O", "B-<b>\x1b"]
+    sentence.entity_confidences = {0: 0.9, 3: 0.4}
+    svg = dependency_svg(sentence)
+    places = [float(group.find(f"{SVG}text").get("x")) for group in groups(svg, "word")]
+    found = []
+    for group in groups(svg, "entity"):
+        left, size = (float(group.find(f"{SVG}rect").get(name)) for name in ("x", "width"))
+        found.append(([left < x < left + size for x in places], *texts(group)))
+    assert found == [([True, True, False, False], "PER"), ([False, False, False, True], "<b>\\x1b")]
+    assert values(svg, "entity", "low-confidence") == ["4-4"]
+    assert svg.count("dasharray") == 1 and "confidence: 0.90" in svg
+
+    gold = sentence_of("Ann Lee left Rome", [3, 1, 0, 3])
+    assert "different" not in dependency_svg(sentence, gold=gold)
+    gold.columns.ner = ["B-PER", "I-PER", "O", "B-LOC"]
+    svg = dependency_svg(sentence, gold=gold, threshold=0)
+    assert values(svg, "entity", "different") == ["4-4"]
+    assert [texts(group) for group in groups(svg, "entity", "gold different")] == [["LOC"]]
+
+
+def test_the_enhanced_graph_is_drawn_as_its_differences_from_the_tree():
+    sentence = sentence_of(
+        "owls that hunt at night", [0, 3, 1, 5, 3], ["root", "a", "acl", "b", "obl"]
+    )
+    plain = dependency_svg(sentence)
+    with pytest.raises(arcspan.UsageError, match="enhanced=True"):
+        sentence_svg(sentence, enhanced=True)
+    sentence.columns.deps = ["0:root|3:a", "1:ref", "1:acl", "5:b|4.1:c", "3:obl:at"]
+    assert dependency_svg(sentence) == plain
+    svg = sentence_svg(sentence, enhanced=True)
+    assert [
+        (g.get("data-head"), g.get("data-arc"), *texts(g), g.get("data-mark"))
+        for g in groups(svg, "arc")
+    ] == [
+        ("0", "1", "root", None),
+        ("3", "2", "(a)", "basic-only"),
+        ("1", "3", "acl", None),
+        ("5", "4", "b", None),
+        ("3", "5", "obl:at", "relabelled"),
+        ("3", "1", "a", "enhanced"),
+        ("1", "2", "ref", "enhanced"),
+    ]
 
 
 def test_text_stays_text_and_nothing_can_collide_in_a_page():

@@ -56,6 +56,36 @@ def test_confidences_are_drawn_on_request(sentence):
     assert (drawing.count("0.25"), drawing.count("0.75")) == (5, 5)
 
 
+ENTITIES_AND_GRAPH = """\
+Ann Mae Lee left Rome
+
+     word  entity      id  head  relation  enhanced
+ ╭┬► Ann   ╮ PER 0.50  1   4     nsubj     +2:x
+ ││        │                               +3:y
+ │├► Mae   │           2   1     flat
+ │╰► Lee   ╯           3   1     flat      -1:flat
+ │                                         +2:\\x1b
+─┼─► left              4   0     root
+ ╰─► Rome  ] LOC       5   4     obl       obl:from
+"""
+
+
+def test_entities_are_bracketed_and_the_graph_is_listed_on_request():
+    rows = """
+        1 Ann _ _ _ _ 4 nsubj 2:x|3:y|4:nsubj NER=B-PER
+        2 Mae _ _ _ _ 1 flat 1:flat NER=I-PER
+        3 Lee _ _ _ _ 1 flat 2:\x1b NER=I-PER
+        4 left _ _ _ _ 0 root 0:root
+        5 Rome _ _ _ _ 4 obl 4:obl:from NER=B-LOC
+    """
+    sentence = sentence_of(conllu(rows), "conllu")
+    sentence.entity_confidences = {0: 0.5}
+    assert draw_sentence(sentence, confidence=True, enhanced=True) == ENTITIES_AND_GRAPH
+    assert not any(part in draw_sentence(sentence) for part in ("0.50", "enhanced"))
+    sentence.columns.ner = ["O"] * 5
+    assert "entity" not in draw_sentence(sentence)
+
+
 def test_crossing_arcs():
     assert margins([3, 4, 0, 3]) == [
         " ╭─► ",
@@ -109,7 +139,7 @@ def test_controls_are_spelt_out_and_markup_is_left_alone():
 
 @given(st.text(st.characters() | st.sampled_from("\x1b\x07\r\n\x9b\u202e\u2066\ud800"), min_size=1))
 def test_user_text_stays_text_in_every_field(text):
-    columns = Columns([text], [text], [text], [text], [text], [0], [text], [text], [text])
+    columns = Columns([text], [text], [text], [text], [text], [0], [text], [text], [text], [text])
     drawing = draw_sentence(Sentence(columns, brackets=Brackets([text], [0], [1], [text])))
     for character in set(drawing) - {"\n"}:
         assert unicodedata.category(character) not in ("Cc", "Cs", "Zl", "Zp")

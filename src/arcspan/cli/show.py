@@ -34,6 +34,7 @@ from arcspan.drawing import pictures
 from arcspan.drawing.constituency import sentiment_legend
 from arcspan.drawing.marks import THRESHOLD
 from arcspan.drawing.pages import Entry, html_page, svg_page
+from arcspan.enhanced.on_demand import with_graph
 from arcspan.formats import detect_format, read_sentences
 from arcspan.formats.names import document_id
 from arcspan.formats.reading import check_input_options, read_any
@@ -91,6 +92,13 @@ def show(
         typer.Option("--id", metavar="ID", help="Only the sentence with this id. Repeatable."),
     ] = None,
     tree: Annotated[TreeKind | None, typer.Option(help="Only this kind. Default: both.")] = None,
+    enhanced: Annotated[
+        bool,
+        typer.Option(
+            "--enhanced",
+            help="Also the enhanced graph: the input's DEPS, or else what rules make.",
+        ),
+    ] = False,
     gold: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Highlight where this analysis of the text differs."),
@@ -104,6 +112,12 @@ def show(
     """Draw trees as SVG or HTML."""
     check_input_options(input_format, encoding)
     mode = check_line_breaks(line_breaks)
+    if enhanced and gold is not None:
+        raise UsageError("--enhanced does not go with --gold: both draw below the words")
+    if enhanced and tree == TreeKind.CONSTITUENCY:
+        raise UsageError(
+            "--enhanced draws dependencies, so it does not go with --tree constituency"
+        )
     page = page or _page_format(output)
     selection = _Selection(numbers or [], ids or [])
     texts = texts or []
@@ -126,10 +140,10 @@ def show(
         else:
             expected = read_sentences(gold, encoding=encoding)
             found = passages(sentences, expected, (source_name(gold), source))
-        entries = _entries(selection.of(found, source), tree, threshold, source)
+        entries = _entries(selection.of(found, source), tree, threshold, enhanced, source)
         entries = chain([next(entries)], entries)  # fail on bad input before writing anything
         title = PurePath(source).name if source in files else "Trees"
-        legend = _legend(threshold, gold)
+        legend = _legend(threshold, gold, enhanced)
         parts = html_page(entries, title, legend) if page == PageFormat.HTML else svg_page(entries)
         with atomic_output(output) as file:
             for part in parts:
@@ -152,13 +166,16 @@ def _page_format(output: str) -> PageFormat:
     return PageFormat(_EXTENSIONS[extension(output)])
 
 
-def _legend(threshold: float, gold: str | None) -> str:
+def _legend(threshold: float, gold: str | None, enhanced: bool) -> str:
     legend = "Point at a word or a label for its details."
     if threshold:
         legend += f" Dashed: a confidence below {threshold:g}."
     if gold is not None:
         legend += f" Bold red: differs from {PurePath(source_name(gold)).name}."
         legend += " Bold blue, below: what that has instead."
+    if enhanced:
+        legend += " Bold green: labels of the enhanced graph, and below the words the arcs that it"
+        legend += " adds. In brackets: an arc that it lacks."
     return legend
 
 
@@ -230,11 +247,13 @@ class _Selection:
 
 
 def _entries(
-    found: Iterable[Passage], tree: TreeKind | None, threshold: float, source: str
+    found: Iterable[Passage], tree: TreeKind | None, threshold: float, enhanced: bool, source: str
 ) -> Iterator[Entry]:
     drawn = explained = False
     for number, system, gold, pairs in found:
-        if figures := pictures.draw(*pictures.analyse(system, gold, pairs), tree, threshold):
+        shown = [with_graph(each, source) for each in system] if enhanced else system
+        analyses = pictures.analyse(shown, gold, pairs)
+        if figures := pictures.draw(*analyses, tree, threshold, enhanced):
             drawn = True
             if not explained and is_sentiment_tree(system[0].brackets):
                 explained, figures = True, [sentiment_legend(), *figures]

@@ -11,7 +11,7 @@ from arcspan.drawing.lettering import FONTS, escape, is_right_to_left, shorten, 
 
 MARGIN = 10
 WORD_SIZE, TAG_SIZE = 15, 11
-INK, GREY, HIGHLIGHT = "#1a1a1a", "#595959", "#ffe58a"
+INK, GREY, HIGHLIGHT, BAND = "#1a1a1a", "#595959", "#ffe58a", "#eef1f5"
 
 
 class Pen(NamedTuple):
@@ -24,6 +24,7 @@ class Pen(NamedTuple):
 
 PLAIN, FAINT = Pen(), Pen(GREY)
 WRONG, GOLD = Pen("#c62814", bold=True), Pen("#0b5cad", bold=True)
+ENHANCED = Pen("#0a7040", bold=True)
 
 
 class Figure(NamedTuple):
@@ -107,13 +108,16 @@ class Canvas:
             f'fill="{pen.colour}"{style}>{escape(shorten(text))}</text>'
         )
 
-    def patch(self, x: float, top: float, width: float, height: float, colour: str) -> None:
+    def patch(
+        self, x: float, top: float, width: float, height: float, colour: str, dashed: bool = False
+    ) -> None:
         """A coloured background, centred on x. Its outline still shows in black and white."""
         left = self._x(x + width / 2 if self._mirrored else x - width / 2)
+        outline = 'stroke-width="1" stroke-dasharray="4 3"' if dashed else 'stroke-width="0.6"'
         self._parts.append(
             f'<rect x="{left}" y="{_number(MARGIN + top)}" width="{_number(width)}" '
             f'height="{_number(height)}" rx="3" fill="{escape(colour)}" stroke="{GREY}" '
-            'stroke-width="0.6"/>'
+            f"{outline}/>"
         )
 
     def line(self, path: str, pen: Pen = PLAIN) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from arcspan.document import Sentence, Word, base_label
+from arcspan.document import Sentence, Span, Word, base_label
 from arcspan.document.normalise import WRAPPERS
 from arcspan.drawing.canvas import GOLD, PLAIN, WRONG, Pen
 
@@ -18,18 +18,20 @@ THRESHOLD = 0.7  # an arc or a phrase with a lower confidence is dashed
 class Marks:
     """The parts of a sentence that differ from the other analysis, each with a tool tip's line.
 
-    Words are counted from 0, and nodes are indexed as in `Brackets.walk`.
+    Words are counted from 0, and nodes are indexed as in `Brackets.walk`. An entity goes by its
+    first word.
     """
 
     gold: bool = False
     words: dict[int, str] = field(default_factory=dict)
     tags: dict[int, str] = field(default_factory=dict)
     arcs: dict[int, str] = field(default_factory=dict)
+    entities: dict[int, str] = field(default_factory=dict)
     nodes: dict[int, str] = field(default_factory=dict)
 
     @property
     def in_dependencies(self) -> bool:
-        return bool(self.words or self.tags or self.arcs)
+        return bool(self.words or self.tags or self.arcs or self.entities)
 
     @property
     def in_constituents(self) -> bool:
@@ -70,6 +72,7 @@ def compare(
         (theirs, ours, {b: a for a, b in pairs.items()}),
     ):
         _mark_words(side, other, links)
+        _mark_entities(side, other, links)
         _mark_phrases(side, other, links)
     return ours.marks, theirs.marks
 
@@ -88,6 +91,14 @@ class _Side:
         """The number of a word's head; -1 for the root."""
         word = self.words[number]
         return number + word.head - word.id if word.head else -1
+
+    def entities(self) -> Iterator[tuple[Marks, Span, int, int]]:
+        """Each entity, with the numbers of its first and its last word."""
+        first = 0
+        for sentence, marks in zip(self.sentences, self.marks, strict=True):
+            for entity in sentence.entities:
+                yield marks, entity, first + entity.start, first + entity.end - 1
+            first += len(sentence)
 
     def phrases(self) -> Iterator[tuple[Marks, int, str, int, int]]:
         """`(marks, node, label, start, end)` for all but the wrappers, the innermost first."""
@@ -128,6 +139,16 @@ def _mark_words(side: _Side, other: _Side, links: Mapping[int, int]) -> None:
         if relabelled or head != other.head(links[number]):
             governor = f" of {counterpart.head_word.text}" if counterpart.head_word else ""
             marks.arcs[word.index] = f"{other.name}: {counterpart.deprel or 'dependent'}{governor}"
+
+
+def _mark_entities(side: _Side, other: _Side, links: Mapping[int, int]) -> None:
+    if not any(word.ner for word in other.words):
+        return
+    types: dict[object, str | None] = {(a, b): each.type for _, each, a, b in other.entities()}
+    for marks, entity, first, last in side.entities():
+        found = types.get((links.get(first), links.get(last)))
+        if found != entity.type:
+            marks.entities[entity.start] = f"{other.name}: {found or 'no such entity'}"
 
 
 def _mark_phrases(side: _Side, other: _Side, links: Mapping[int, int]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from arcspan.document import Sentence, Tree, normalise
+from arcspan.document import Sentence, Tree, UsageError, normalise
 from arcspan.drawing.canvas import GOLD, HIGHLIGHT, Figure, caption, stack
 from arcspan.drawing.constituency import constituency_figure
 from arcspan.drawing.dependency import Analysis, dependency_figure
@@ -21,10 +21,27 @@ def dependency_svg(
     gold: Sentence | None = None,
     highlight: Iterable[int] = (),
     threshold: float = THRESHOLD,
+    enhanced: bool = False,
 ) -> str:
-    """An arc diagram. `highlight` holds word ids; arcs below `threshold` are dashed."""
+    """An arc diagram. `highlight` holds word ids; arcs and entities below `threshold` are dashed.
+
+    With `enhanced`, it also shows how the graph in DEPS differs from the tree.
+    """
+    if enhanced:
+        if gold is not None:
+            raise UsageError("enhanced and gold cannot be combined: both draw below the words")
+        _check_graph(sentence)
     ours, theirs = analyse([sentence], [] if gold is None else [gold])
-    return stack(_dependencies(ours, theirs, set(highlight), threshold)).svg(sentence.text)
+    figures = _dependencies(ours, theirs, set(highlight), threshold, enhanced)
+    return stack(figures).svg(sentence.text)
+
+
+def _check_graph(sentence: Sentence) -> None:
+    if any(sentence.columns.head) and not any(sentence.columns.deps):
+        raise UsageError(
+            "the sentence has no enhanced dependencies to draw: parse it with enhanced=True, or "
+            "pass it to arcspan.enhanced.enhance"
+        )
 
 
 def constituency_svg(
@@ -46,9 +63,13 @@ def constituency_svg(
     return stack(figures).svg(tree.text)
 
 
-def sentence_svg(sentence: Sentence, *, threshold: float = THRESHOLD) -> str:
+def sentence_svg(
+    sentence: Sentence, *, threshold: float = THRESHOLD, enhanced: bool = False
+) -> str:
     """Each tree that the sentence has, one above the other."""
-    return stack(draw(*analyse([sentence], []), threshold=threshold)).svg(sentence.text)
+    if enhanced:
+        _check_graph(sentence)
+    return stack(draw(*analyse([sentence], []), None, threshold, enhanced)).svg(sentence.text)
 
 
 def notebook_html(sentences: Sequence[Sentence]) -> str:
@@ -81,6 +102,7 @@ def draw(
     theirs: Sequence[Analysis],
     only: str | None = None,
     threshold: float = THRESHOLD,
+    enhanced: bool = False,
 ) -> list[Figure]:
     """The figures of one passage, followed by the gold ones where they differ.
 
@@ -90,7 +112,7 @@ def draw(
     parsed = [each for each in ours if _gets_arc_diagram(each.sentence)]
     if parsed and only != CONSTITUENCY:
         comparable = [each for each in theirs if _gets_arc_diagram(each.sentence)]
-        figures += _dependencies(parsed, comparable, (), threshold)
+        figures += _dependencies(parsed, comparable, (), threshold, enhanced)
     if only != DEPENDENCY and (trees := _constituents(ours, threshold)):
         figures += trees
         if any(each.marks.in_constituents for each in (*ours, *theirs)):
@@ -100,7 +122,8 @@ def draw(
 
 
 def _gets_arc_diagram(sentence: Sentence) -> bool:
-    return sentence.brackets is None or any(head is not None for head in sentence.columns.head)
+    parsed = any(head is not None for head in sentence.columns.head)
+    return parsed or sentence.brackets is None or bool(sentence.entities)
 
 
 def _dependencies(
@@ -108,12 +131,13 @@ def _dependencies(
     theirs: Sequence[Analysis],
     highlight: Collection[int],
     threshold: float,
+    enhanced: bool,
 ) -> list[Figure]:
     differ = any(each.marks.in_dependencies for each in (*ours, *theirs))
     split_alike = not any(each.marks.words for each in (*ours, *theirs))
     if len(ours) == len(theirs) == 1 and split_alike:
         return [dependency_figure(ours[0], theirs[0], highlight, threshold)]
-    figures = [dependency_figure(each, None, highlight, threshold) for each in ours]
+    figures = [dependency_figure(each, None, highlight, threshold, enhanced) for each in ours]
     if theirs and differ:
         figures += [caption(_GOLD_CAPTION, GOLD), *(dependency_figure(each) for each in theirs)]
     return figures

@@ -7,11 +7,12 @@ constituency tree is an indented outline.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 
 from arcspan.document import Sentence, Tree
 from arcspan.document.ranking import heading
 from arcspan.drawing.cells import fit, neutralise, pad, width
+from arcspan.drawing.graph import graph_changes
 
 MOST_TRACKS = 20  # a track is one column of the margin, in which an arc runs vertically
 WORD_CELLS = 30
@@ -23,48 +24,92 @@ _LABEL_CELLS = 30
 Branch = Tree | list[Tree]  # a phrase, or a run of words with their tags
 
 
-def draw_sentence(sentence: Sentence, columns: int = 100, *, confidence: bool = False) -> str:
-    """Plain text, wrapped to `columns` cells where possible. The sentence's text is not wrapped."""
+def draw_sentence(
+    sentence: Sentence, columns: int = 100, *, confidence: bool = False, enhanced: bool = False
+) -> str:
+    """Plain text, wrapped to `columns` cells where possible. The sentence's text is not wrapped.
+
+    With `enhanced`, a column lists how the graph in DEPS differs from the tree.
+    """
     words, tree = sentence.columns, sentence.constituency
     blocks = [[*heading(sentence), neutralise(sentence.text)]] if len(sentence) else []
     annotated = any(head is not None for head in words.head) or any(words.upos)
-    if len(sentence) and (annotated or tree is None):
-        blocks.append(_dependency_table(sentence, columns, confidence))
+    if len(sentence) and (annotated or tree is None or sentence.entities):
+        blocks.append(_dependency_table(sentence, columns, confidence, enhanced))
     if tree is not None:
         blocks.append(_constituency_outline(tree, columns, confidence))
     return "\n".join("\n".join(block) + "\n" for block in blocks)
 
 
-def _dependency_table(sentence: Sentence, columns: int, confidence: bool = False) -> list[str]:
+def _dependency_table(
+    sentence: Sentence, columns: int, confidence: bool, enhanced: bool
+) -> list[str]:
     """The table's lines. Empty columns are left out, and features wrap to fit in `columns`."""
     words = sentence.columns
     numbers = sentence.confidences if confidence else None
+    brackets, sides = _entity_brackets(sentence, confidence)
+    arcs = _changed_arcs(sentence) if enhanced else []
     fields: dict[str, Sequence[str | None]] = {
         "word": words.form,
+        "entity": brackets,
         "id": [str(number) for number in range(1, len(sentence) + 1)],
         "head": [None if head is None else str(head) for head in words.head],
         "relation": words.deprel,
         "conf.": [f"{number:.2f}" for number in numbers or []],
+        "enhanced": [each[0] if each else "" for each in arcs],
         "lemma": words.lemma,
         "upos": words.upos,
         "xpos": words.xpos,
     }
     table = [[""] * (len(sentence) + 1)]
+    sizes = {}
     for title, values in fields.items():
         if any(values):
             cells = [title, *(fit(value or "", WORD_CELLS) for value in values)]
-            widest = max(map(width, cells))
-            table.append([pad(cell, widest + 2) for cell in cells])
+            wrapped = chain.from_iterable(arcs) if title == "enhanced" else ()
+            sizes[title] = max(map(width, chain(cells, wrapped))) + 2
+            table.append([pad(cell, sizes[title]) for cell in cells])
     header, *rows = map("".join, zip(*table, strict=True))
     margin = _margin(words.head) or [("", "")] * len(rows)
     indent = len(margin[0][0])
     room = max(columns - indent - len(header), 20)
     lines = [" " * indent + header + "features" * any(words.feats)]
-    for (beside, below), row, features in zip(margin, rows, words.feats, strict=True):
-        first, *others = _wrap_features(features, room)
+    for index, ((beside, below), row) in enumerate(zip(margin, rows, strict=True)):
+        first, *others = _wrap_features(words.feats[index], room)
         lines.append(beside + row + first)
-        lines += [below + " " * len(header) + other for other in others]
+        for arc, other in zip_longest(arcs[index][1:] if arcs else (), others, fillvalue=""):
+            more = {"entity": sides[index], "enhanced": arc}
+            blank = "".join(pad(more.get(title, ""), size) for title, size in sizes.items())
+            lines.append(below + blank + other)
     return [line.rstrip() for line in lines]
+
+
+def _entity_brackets(sentence: Sentence, confidence: bool) -> tuple[list[str], list[str]]:
+    """For each word, its part of a labelled bracket, and the part beside its wrapped lines."""
+    brackets, sides = [""] * len(sentence), [""] * len(sentence)
+    for entity in sentence.entities:
+        label = fit(entity.type or "", WORD_CELLS - 7)
+        if confidence and entity.confidence is not None:
+            label += f" {entity.confidence:.2f}"
+        last = entity.end - 1
+        brackets[entity.start : last] = sides[entity.start : last] = "│" * (last - entity.start)
+        brackets[last] = "╯"
+        brackets[entity.start] = f"╮ {label}" if entity.start < last else f"] {label}"
+    return brackets, sides
+
+
+def _changed_arcs(sentence: Sentence) -> list[list[str]]:
+    """For each word, its arc's new label, the arc if it is dropped (-), and added arcs (+)."""
+    relabelled, dropped, added = graph_changes(sentence)
+    words = sentence.columns
+    arcs: list[list[str]] = [[] for _ in words.form]
+    for index, label in relabelled.items():
+        arcs[index].append(label)
+    for index in dropped:
+        arcs[index].append(f"-{words.head[index]}:{words.deprel[index] or '_'}")
+    for index, head, label in added:
+        arcs[index].append(f"+{0 if head is None else head + 1}:{label}")
+    return [[fit(arc, WORD_CELLS) for arc in each] for each in arcs]
 
 
 def _wrap_features(features: str | None, room: int) -> list[str]:
