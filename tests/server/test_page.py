@@ -63,6 +63,30 @@ def test_typing_hovering_searching_and_downloading(page, models, tmp_path):
     expect(page.locator(".dependency").first).to_be_visible()
 
 
+def test_the_switch_draws_and_searches_the_enhanced_graph(page):
+    page.get_by_label("Text").fill("She tried to leave.")
+    page.get_by_label("Search pattern").fill("{} >/nsubj.*/=how {}")
+    expect(page.locator("li")).to_have_text(["She tried to leave. how nsubj"])
+    added = page.locator('[data-mark="enhanced"]')
+    expect(added).to_have_count(0)
+    page.get_by_role("switch").check()
+    expect(added).to_have_text(["nsubj:xsubj"])
+    expect(page.locator("mark")).to_have_text(["tried", "leave"])
+    saved = downloaded(page, page.get_by_role("button", name="Download CoNLL-U").click)
+    assert "2:nsubj|4:nsubj:xsubj" in saved
+    page.get_by_label("Search pattern").fill("NP")  # Tregex is not affected
+    expect(page.locator("mark")).to_have_text(["She"])
+    expect(page.get_by_role("button", name="Download IOB2")).to_be_hidden()
+
+
+def test_entities_are_drawn_counted_and_downloaded(page):
+    page.get_by_label("Text").fill("John Smith lives in London.")
+    expect(page.locator("h2")).to_contain_text("London")
+    expect(page.locator("[data-entity]")).to_have_text(["PER", "LOC"], timeout=2000)
+    expect(page.get_by_role("status")).to_contain_text("2 entities")
+    assert "Smith\tI-PER" in downloaded(page, page.get_by_role("button", name="IOB2").click)
+
+
 def test_keyboard_alone_on_a_narrow_screen(page, client):
     page.set_viewport_size({"width": 320, "height": 600})
     keys = page.keyboard
@@ -72,7 +96,7 @@ def test_keyboard_alone_on_a_narrow_screen(page, client):
     expect(page.locator("h2")).to_contain_text("old barn")
     # After a pause in typing the text is parsed twice, and the second answer replaces the trees.
     expect(page.locator("#sentences")).to_have_attribute("aria-busy", "false")
-    for _ in range(10):
+    for _ in range(12):
         keys.press("Tab")
     expect(page.locator(".picture").first).to_be_focused()
     keys.press("End")

@@ -8,11 +8,13 @@ import msgspec
 
 from arcspan.document import ArcspanError, Document, Sentence, Tree, UsageError
 from arcspan.drawing import constituency_svg, dependency_svg
+from arcspan.enhanced import enhance
 from arcspan.formats.conllu_writer import write_conllu
+from arcspan.formats.iob2_writer import write_iob2
 from arcspan.formats.options import WriteOptions
 from arcspan.patterns import Match, Pattern
 from arcspan.patterns.pattern import search_within
-from arcspan.patterns.reports import in_context
+from arcspan.patterns.reports import in_context, named_texts
 from arcspan.server.batching import Job
 from arcspan.server.parse import Models, choose_model, decode
 
@@ -27,6 +29,7 @@ class DrawRequest(msgspec.Struct):
     text: str
     model: str = ""
     pattern: str = ""
+    enhanced: bool = False
 
 
 def draw(body: bytes, models: Models) -> Job:
@@ -42,21 +45,23 @@ def draw(body: bytes, models: Models) -> Job:
         parser,
         len(request.text),
         lambda: [document],
-        lambda parsed: [_page_data(next(parsed), request.pattern)],
+        lambda parsed: [_page_data(next(parsed), request.pattern, request.enhanced)],
     )
 
 
-def _search(document: Document, text: str) -> list[Match]:
+def _search(document: Document, text: str, enhanced: bool) -> list[Match]:
     if len(text) > MOST_PATTERN_CHARACTERS:
         raise UsageError(f"this page takes patterns of up to {MOST_PATTERN_CHARACTERS} characters")
-    return list(search_within(SEARCH_SECONDS, Pattern(text), document))
+    return list(search_within(SEARCH_SECONDS, Pattern(text), document, enhanced))
 
 
-def _page_data(document: Document, pattern: str) -> bytes:
+def _page_data(document: Document, pattern: str, enhanced: bool) -> bytes:
+    for sentence in document.sentences if enhanced else ():
+        enhance(sentence)
     matches, fault = None, None
     if pattern.strip():
         try:
-            matches = _search(document, pattern)
+            matches = _search(document, pattern, enhanced)
         except ArcspanError as error:
             fault = str(error)
     found: dict[int, list[Match]] = {}
@@ -64,21 +69,27 @@ def _page_data(document: Document, pattern: str) -> bytes:
         found.setdefault(id(match.sentence), []).append(match)
     numbered = list(enumerate(document.sentences, 1))
     chosen = sorted(numbered, key=lambda pair: id(pair[1]) not in found)[:MOST_DRAWN]
+    entities = len(document.entities)
     return msgspec.json.encode(
         {
             "total": len(numbered),
             "words": sum(map(len, document.sentences)),
+            "entities": entities,
             "matches": None if matches is None else len(matches),
             "fault": fault,
             "conllu": "".join(write_conllu([document], WriteOptions())),
+            "iob2": "".join(write_iob2([document], WriteOptions())) if entities else None,
             "sentences": [
-                _sentence_data(n, each, found.get(id(each), [])) for n, each in sorted(chosen)
+                _sentence_data(n, each, found.get(id(each), []), enhanced)
+                for n, each in sorted(chosen)
             ],
         }
     )
 
 
-def _sentence_data(number: int, sentence: Sentence, matches: list[Match]) -> dict[str, Any]:
+def _sentence_data(
+    number: int, sentence: Sentence, matches: list[Match], enhanced: bool
+) -> dict[str, Any]:
     nodes = [node for x in matches for node in (x.node, *x.named.values()) if node is not None]
     phrases = [node for node in nodes if isinstance(node, Tree)]
     words = {node.id for node in nodes if not isinstance(node, Tree)}
@@ -86,16 +97,19 @@ def _sentence_data(number: int, sentence: Sentence, matches: list[Match]) -> dic
     if tree is not None:
         phrases += [node for node in tree.subtrees() if ~node.index + 1 in words]
     parsed = tree is None or any(head is not None for head in sentence.columns.head)
+    enhanced = enhanced and any(sentence.columns.deps)
     return {
         "number": number,
         "text": sentence.text,
-        "dependency": dependency_svg(sentence, highlight=words) if parsed else None,
+        "dependency": dependency_svg(sentence, highlight=words, enhanced=enhanced)
+        if parsed
+        else None,
         "constituency": tree and constituency_svg(tree, highlight=phrases),
         "count": len(matches),
         "matches": [
             {
                 "context": in_context(sentence, *match.span),
-                "named": [(name, node.text) for name, node in match.named.items() if node],
+                "named": [(name, text) for name, text in named_texts(match).items() if text],
             }
             for match in matches[:MOST_LISTED]
         ],

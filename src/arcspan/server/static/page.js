@@ -1,5 +1,5 @@
-const [form, text, pattern, model, fault, status, conllu, sentences, tip] = [
-  "form", "text", "pattern", "model", "fault", "status", "conllu", "sentences", "tip",
+const [form, text, pattern, model, enhanced, fault, status, conllu, iob2, sentences, legend, tip] = [
+  "form", "text", "pattern", "model", "enhanced", "fault", "status", "conllu", "iob2", "sentences", "legend", "tip",
 ].map((id) => document.getElementById(id));
 const TREES = { dependency: "Dependencies", constituency: "Constituents" };
 const PAUSE = 350; // milliseconds without typing, after which the text is parsed
@@ -21,7 +21,7 @@ function download(name, type, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// Shows the tool tip of a word, an arc or a phrase; null hides it.
+// Shows the tool tip of a word, an arc, an entity or a phrase; null hides it.
 function point(part) {
   pointed?.classList.remove("pointed");
   pointed = part;
@@ -107,9 +107,13 @@ function show(result) {
   sentences.replaceChildren(...(result?.sentences ?? []).map(card));
   conllu.disabled = !result?.total;
   conllu.onclick = () => download("parse.conllu", "text/plain", result.conllu);
+  iob2.hidden = !result?.iob2;
+  iob2.onclick = () => download("entities.iob2", "text/plain", result.iob2);
+  legend.hidden = !enhanced.checked;
   status.textContent = !result ? "" : [
     counted(result.total, "sentence"),
     counted(result.words, "word"),
+    result.entities && counted(result.entities, "entity", "entities"),
     result.matches !== null && counted(result.matches, "match", "matches"),
     result.sentences.length < result.total && `${result.sentences.length} sentences drawn`,
   ].filter(Boolean).join(" · ");
@@ -121,7 +125,7 @@ async function parse() {
   const { signal } = (request = new AbortController());
   sentences.ariaBusy = true;
   try {
-    const given = { text: text.value, model: model.value, pattern: pattern.value };
+    const given = { text: text.value, model: model.value, pattern: pattern.value, enhanced: enhanced.checked };
     const body = JSON.stringify(given, (_, value) => value.toWellFormed?.() ?? value);
     const response = await fetch("draw", { method: "POST", body, signal });
     const result = await response.json();
@@ -145,7 +149,7 @@ text.oninput = pattern.oninput = () => {
 text.onkeydown = (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
 };
-model.onchange = parse;
+model.onchange = enhanced.onchange = parse;
 for (const button of document.querySelectorAll("[data-pattern]")) {
   button.onclick = () => {
     pattern.value = button.dataset.pattern;
