@@ -168,6 +168,10 @@ def test_graphs_and_entities_are_resumed(name, option, parse, stopped):
     assert ("\t0:root\t" if option else "\tO\t-\t-\n") in expected
 
 
+def test_a_writer_s_warning_is_not_repeated_for_each_unit(parse):
+    assert parse("-m en-greedy --to iob2", stdin=prose(20)).err.count("no entity tags") == 1
+
+
 def test_standard_input_is_resumed_if_it_gives_the_same(parse, stopped, parsed):
     stopped("-o out/x.conllu", stdin=prose(20))
     assert parse("-o out/x.conllu --resume", stdin=prose(20, 1)).status == 2

@@ -26,6 +26,16 @@ from arcspan.system.garbage import rare_collections
 logger = logging.getLogger("arcspan")
 
 
+class _WithoutRepeats(logging.Filter):
+    """Drops a message that equals the last one, since a writer gives its warning for each unit."""
+
+    last = ""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        previous, self.last = self.last, record.getMessage()
+        return self.last != previous
+
+
 def settings_of(
     manifest: Manifest, options: LoadOptions, reader: Reader, unit_parser: UnitParser, version: str
 ) -> RunSettings:
@@ -112,6 +122,8 @@ def run(
     """Parse the output's sources into it. A bad file is skipped, unless it is the only one."""
     try:
         with ExitStack() as stack:
+            logger.addFilter(once := _WithoutRepeats())
+            stack.callback(logger.removeFilter, once)
             groups = output.open(stack, settings, resume)
             if resume:
                 (output.cursor.before + output.cursor.current).repeat_messages()
