@@ -87,3 +87,11 @@ def test_evaluate_on_words_and_on_raw_text(fast, saved):
     for path, gold_tokens in (spaced, True), (saved("b.iob2", rows), False):
         report = arcspan.evaluate(fast, path, gold_tokens=gold_tokens)
         assert set(report) == {*rates, "EntityCalibrationError"}
+
+
+def test_only_a_model_that_finds_entities_replaces_those_in_misc(fast, saved):
+    rows = "1\tIt\t_\t_\t_\t_\t_\t_\t_\tNER=B-X|A=b\n2\trained\t_\t_\t_\t_\t_\t_\t_\t_\n\n"
+    (given,) = arcspan.read(saved("a.conllu", rows))
+    assert "\tNER=B-X|A=b\n" in load_once("en-greedy")(given).to_conllu()
+    parsed = fast(given)
+    assert "NER" not in parsed.to_conllu() and parsed.sentences[0].words[0].misc == "A=b"

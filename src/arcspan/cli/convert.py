@@ -69,7 +69,7 @@ def convert(
             documents = _with_trees(documents, tree_sentences, source_name(trees))
         if enhanced:
             documents = map(_enhanced, documents)
-        options = writing.output_options(output, confidence, offsets)
+        options = writing.output_options(output, confidence, offsets, enhanced)
         writing.write_file(documents, output, written, options)
 
 

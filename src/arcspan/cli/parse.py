@@ -160,7 +160,7 @@ def parse(
             require("parquet", "Parquet")  # fail now, and not hours into the run
         shared = len(sources) > 1 and not to_folder
         reader = Reader(input_format, encoding, text_field, shared, request.best)
-        options = writing.output_options(output, confidence, offsets)
+        options = writing.output_options(output, confidence, offsets, enhanced)
         encoder = ChunkEncoder(written, options, compression(output))
         unit_parser = UnitParser(load, request, encoder)
         if not ray:

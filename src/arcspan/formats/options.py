@@ -14,6 +14,7 @@ class WriteOptions:
     offsets: bool = False
     width: int = 100
     terminal: bool = False
+    enhanced: bool = False  # whether a drawing lists the enhanced graph
 
 
 class ReadOptions(NamedTuple):

@@ -14,5 +14,7 @@ def write_pretty(documents: Iterable[Document], options: WriteOptions) -> Iterat
     gap = ""
     for document in documents:
         for sentence in repeated(document.sentences):
-            yield gap + draw_sentence(sentence, options.width, confidence=options.confidence)
+            yield gap + draw_sentence(
+                sentence, options.width, confidence=options.confidence, enhanced=options.enhanced
+            )
             gap = "\n\n"

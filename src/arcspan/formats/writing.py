@@ -58,10 +58,13 @@ def output_format(path: FilePath, format: str | None = None) -> str:
     return format
 
 
-def output_options(path: FilePath, confidence: bool, offsets: bool) -> WriteOptions:
+def output_options(
+    path: FilePath, confidence: bool, offsets: bool, enhanced: bool = False
+) -> WriteOptions:
     if _is_terminal(path):
-        return WriteOptions(confidence, offsets, shutil.get_terminal_size().columns, terminal=True)
-    return WriteOptions(confidence, offsets)
+        width = shutil.get_terminal_size().columns
+        return WriteOptions(confidence, offsets, width, terminal=True, enhanced=enhanced)
+    return WriteOptions(confidence, offsets, enhanced=enhanced)
 
 
 def header(format: str) -> bytes:

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from arcspan.parsing.parser import Parser
 
 LARGE_CHARACTERS = 2_000_000
-_CHARACTERS_PER_BYTE = {"conllu": 0.1, "trees": 0.3, "parquet": 2.0}  # 1 for other formats
+# 1 for other formats.
+_CHARACTERS_PER_BYTE = {"conllu": 0.1, "iob2": 0.3, "trees": 0.3, "parquet": 2.0}
 _COMPRESSION_RATIO = 3
 # A generous guess at a worker's memory: so much, and a multiple of the model's files.
 _WORKER_BYTES, _MODEL_COPIES = 400_000_000, 4

@@ -24,18 +24,17 @@ _GOLD_TAGS = "Input: the gold sentences, words and tags."
 
 
 def has_raw_text(sentences: Sequence[Sentence]) -> bool:
-    """Whether a treebank records how its text was spaced, which bracketed trees do not."""
+    """Whether a treebank records how its text was spaced.
+
+    Bracketed trees do not, nor do words that have nothing but entity tags.
+    """
+    if Side("", sentences).kinds == [ENTITIES]:
+        return any(
+            s.comment("text") or not all(map(space_follows, s.columns.misc)) for s in sentences
+        )
     return any(
         s.brackets is None or s.comment("text") or any(s.columns.misc) or any(s.columns.deprel)
         for s in sentences
-    )
-
-
-def _only_tagged_words(sentences: Sequence[Sentence]) -> bool:
-    """Whether a file has words with entity tags, and does not say how they were spaced."""
-    return Side("", sentences).kinds == [ENTITIES] and not any(
-        sentence.comment("text") or not all(map(space_follows, sentence.columns.misc))
-        for sentence in sentences
     )
 
 
@@ -47,7 +46,7 @@ def evaluate_sentences(
     enhanced: bool = False,
 ) -> Report:
     """Parse and score sentences. On gold words, the confidences are scored too."""
-    gold_tokens = gold_tokens or not has_raw_text(gold) or _only_tagged_words(gold)
+    gold_tokens = gold_tokens or not has_raw_text(gold)
     expected = Document.from_sentences(gold)
     found = parser(expected if gold_tokens else expected.text, enhanced=enhanced)
     report = score(expected, found, ignore_labels=ignore_labels)

@@ -40,7 +40,7 @@ POOL_DOCUMENTS = 2000
 # A word may hold a line break only after a hyphen.
 _HYPHENATION = re.compile(rf"[{HYPHENS}]\s+(?=\S)")
 _OWN_COMMENTS = frozenset({"constituency", "constituency_confidence", "pieced"})
-_OWN_MISC_KEYS = ("Confidence", ENTITY_CONFIDENCE_KEY, *(each.misc_key for each in MISC_COLUMNS))
+_CONFIDENCE_KEYS = ("Confidence", ENTITY_CONFIDENCE_KEY)
 
 
 def _from_words(sentences: Sequence[Sequence[str]]) -> Document:
@@ -60,22 +60,25 @@ def _from_words(sentences: Sequence[Sequence[str]]) -> Document:
     return Document.from_sentences(Sentence(Columns.of(words)) for words in sentences)
 
 
-def _without_predictions(miscs: list[str | None]) -> list[str | None]:
-    """A copy of the MISC column, without the keys that a parser writes."""
-    for key in _OWN_MISC_KEYS:
+def _without(miscs: list[str | None], keys: Iterable[str]) -> list[str | None]:
+    """A copy of the MISC column, without some keys."""
+    for key in keys:
         miscs = [with_misc_value(x, key, None) if x and key in x else x for x in miscs]
     return miscs
 
 
-def blank(sentence: Sentence, source: str | None = None) -> Sentence:
-    """A copy with the segmentation, the user's comments and MISC, and no other annotation."""
+def blank(sentence: Sentence, source: str | None = None, stale: Sequence[str] = ()) -> Sentence:
+    """A copy with the segmentation, the user's comments and MISC, and no other annotation.
+
+    MISC loses its confidences and the `stale` keys.
+    """
     forms = sentence.columns.form
     broken = "\n" in "".join(forms) and any("\n" in _HYPHENATION.sub("", x) for x in forms)
     if not forms or not all(map(str.strip, forms)) or broken:
         cause = "a sentence has no words, or a word is blank or holds a line break"
         raise DataError(cause, source, sentence.line)
     return Sentence(
-        Columns.of(forms, _without_predictions(sentence.columns.misc)),
+        Columns.of(forms, _without(sentence.columns.misc, (*_CONFIDENCE_KEYS, *stale))),
         [comment for comment in sentence.comments if comment_key(comment) not in _OWN_COMMENTS],
         list(sentence.multiwords),
         offsets=list(sentence.offsets),
@@ -85,7 +88,7 @@ def blank(sentence: Sentence, source: str | None = None) -> Sentence:
 
 
 def _copy(
-    given: Document, tags: Sequence[str], request: Request
+    given: Document, tags: Sequence[str], stale: Sequence[str], request: Request
 ) -> tuple[Document, list[Constraints]]:
     """A blank copy of a document to annotate, and the constraints on each of its sentences.
 
@@ -96,7 +99,7 @@ def _copy(
         sentence = normalise(original)
         if not len(sentence) and sentence.brackets is not None:
             continue
-        blanks.append(copy := blank(sentence, given.source))
+        blanks.append(copy := blank(sentence, given.source, stale))
         for name in tags:
             setattr(copy.columns, name, list(getattr(sentence.columns, name)))
         if not request.plain:
@@ -173,6 +176,8 @@ class Parser(Model):
         super().__init__(folder, options)
         self._threads = options.threads or default_threads()
         self._tokenizer = Tokenizer.load(folder.read)
+        # The input's MISC loses only the keys that this model predicts.
+        self._misc_keys = [x.misc_key for x in MISC_COLUMNS if x.name in folder.manifest.needs]
 
     @abstractmethod
     def _annotate(self, sentences: list[Sentence]) -> None:
@@ -266,7 +271,7 @@ class Parser(Model):
                 pool.append((Document(given, segmentation="none"), []))
             else:
                 document = given if isinstance(given, Document) else _from_words(given)
-                pool.append(_copy(document, self._given_columns, request))
+                pool.append(_copy(document, self._given_columns, self._misc_keys, request))
             size += len(pool[-1][0].text) * request.best
             if size >= POOL_CHARACTERS or len(pool) >= POOL_DOCUMENTS:
                 yield from self._parse(pool, comment_writer, request)

@@ -8,7 +8,10 @@ from arcspan.scoring.report import figure
 from arcspan.store.folder import Manifest
 from arcspan.training.settings import Card
 
-_SHOWN = ("Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS", "F1")
+_SHOWN = (
+    *("Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas"),
+    *("UAS", "LAS", "F1", "EntityF1"),
+)
 _HOW = "The exported model, from raw text for CoNLL-U and on gold words for trees.\n\n"
 
 

@@ -64,7 +64,7 @@ def read_treebanks(sources: Sequence[str | Source], encoding: str | None) -> lis
 
 
 def _kinds(bank: Treebank) -> set[str]:
-    has = {"brackets": bank.has_trees, "columns": bank.spaced}
+    has = {"brackets": bank.has_trees, "columns": bank.spaced or bank.has("ner")}
     return {kind for kind, present in has.items() if present}
 
 

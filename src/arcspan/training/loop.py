@@ -26,7 +26,7 @@ from arcspan.training.row_updates import clip_gradients
 from arcspan.training.settings import NeuralConfig
 from arcspan.training.workspace import run_threads
 
-CHECKPOINT_SECONDS = 60.0
+CHECKPOINT_SECONDS = 60.0  # between checkpoints; times the seconds that one takes, if that is more
 _EXPORT_SECONDS = 6.0  # of --minutes, reserved for saving the model
 _LAST_EVALUATIONS = 5  # the last stage reserves the time of so many dev runs, for calibration
 _FEW_UPDATES = 50
@@ -121,7 +121,7 @@ class Trainer(Fit):
 
     def _train(self, stage: Stage, optimiser: torch.optim.Optimizer, state: _State) -> None:
         task, settings = stage.task, stage.settings
-        saved = time.monotonic()
+        saved, interval = time.monotonic(), CHECKPOINT_SECONDS
         began = saved - state.seconds
         batches = task.batches(np.random.default_rng([self._config.seed, state.epoch]))
         planned = settings.updates or max(settings.epochs * len(batches), settings.min_updates)
@@ -141,10 +141,11 @@ class Trainer(Fit):
                 if state.done >= 1 or (due and state.can_afford_evaluation()):
                     self._evaluate(stage, state, float(total))
                     total = 0.0
-                if state.done >= 1 or time.monotonic() - saved > CHECKPOINT_SECONDS:
-                    state.loss = float(total)
+                if state.done >= 1 or time.monotonic() - saved > interval:
+                    state.loss, tick = float(total), time.monotonic()
                     self._save(stage, optimiser, state)
                     saved = time.monotonic()
+                    interval = CHECKPOINT_SECONDS * max(saved - tick, 1.0)
 
     def _update(
         self, stage: Stage, optimiser: torch.optim.Optimizer, batch: Any, done: float

@@ -13,7 +13,15 @@ from arcspan.training.contract import Fit, Stage
 from arcspan.training.settings import Optimisation
 
 NewRows = dict[str, torch.Tensor]  # by a parameter's name, a mask that is 1 for its new rows
-_NEW_ROWS = Optimisation(learning_rate=0.03, weight_decay=0.0, clip=0.0, updates=50, evaluations=1)
+# The second rate is for the layers that are wholly new: the first would silence hidden units.
+_NEW_ROWS = Optimisation(
+    learning_rate=0.03,
+    pretrained_learning_rate=0.004,
+    weight_decay=0.0,
+    clip=0.0,
+    updates=50,
+    evaluations=1,
+)
 
 
 def fit_new_rows(fit: Fit, stage: Stage, new_rows: NewRows) -> None:
@@ -23,15 +31,18 @@ def fit_new_rows(fit: Fit, stage: Stage, new_rows: NewRows) -> None:
     """
     if not new_rows:
         return
+    whole = []
     with ExitStack() as undo:
         for name, parameter in stage.task.model.named_parameters():
             masks = [mask for own, mask in new_rows.items() if f".{name}".endswith(f".{own}")]
             undo.callback(parameter.requires_grad_, parameter.requires_grad)
             parameter.requires_grad_(bool(masks))
-            if masks:
+            if masks and not masks[0].ndim:
+                whole.append(parameter)
+            elif masks:
                 undo.callback(parameter.register_hook(masks[0].to(parameter.device).mul).remove)
         name, share = f"{stage.name}-new-labels", 0.2 * stage.share
-        fit(stage._replace(name=name, settings=_NEW_ROWS, share=share, fresh=False))
+        fit(Stage(name, stage.task, _NEW_ROWS, share, fresh=False, pretrained=whole))
 
 
 def teacher_then_gold(

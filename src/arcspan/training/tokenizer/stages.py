@@ -34,7 +34,7 @@ def tokenizer_files(config: WithTokenizer, data: Data, fit: Fit) -> dict[str, by
     if data.init:
         return {name: data.init.read(name) for name in FILES}
     logger.info(
-        f"Trees hold no raw text, so the model gets the tokenizer of {DEFAULT_MODEL}; "
+        f"The data holds no raw text, so the model gets the tokenizer of {DEFAULT_MODEL}; "
         "--set tokenizer=MODEL names another."
     )
     return tokenizer_of(DEFAULT_MODEL)

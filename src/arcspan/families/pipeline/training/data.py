@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from arcspan.document import DataError, Sentence
 from arcspan.families.pipeline.heads import HEADS
 from arcspan.families.pipeline.heads.base import Labels
+from arcspan.families.pipeline.heads.entities import EntityHead
 from arcspan.families.pipeline.training.settings import Config
 from arcspan.formats import read_sentences
 from arcspan.parsing.long_sentences import MAX_WORDS
@@ -23,15 +24,16 @@ _LISTED = 12  # labels in one message
 logger = logging.getLogger("arcspan")
 
 
-def _examples(sentences: Iterable[Sentence]) -> Examples:
+def _examples(sentences: Iterable[Sentence], annotated: Container[str] = ()) -> Examples:
     """The sentences of one file, with a column for every head.
 
-    A file that has only a head's `unwritten` value is not annotated for that head.
+    A file that has only a head's `unwritten` value is not annotated for that head, unless it is
+    known to be `annotated`.
     """
     examples = Examples.of(sentences, {name: head.gold for name, head in HEADS.items()})
     for name, head in HEADS.items():
         column = examples.columns[name]
-        if set(column.values) <= {None, head.unwritten}:
+        if name not in annotated and set(column.values) <= {None, head.unwritten}:
             column.values = [None] * len(column.values)
     return examples
 
@@ -42,12 +44,13 @@ def silver_examples(path: Path) -> Examples:
 
 def gold_examples(bank: Treebank) -> Examples:
     """A teacher's parses supply the kinds of annotation that the gold sentences lack."""
-    sentences = bank.sentences
+    sentences, annotated = bank.sentences, []
     if bank.labelled:
+        annotated = [EntityHead.name] if any(bank.labelled[0].columns.ner) else []
         sentences = [replace(each, columns=each.columns.copy()) for each in sentences]
         for head in HEADS.values():
             head.complete(sentences, bank)
-    examples = _examples(sentences)
+    examples = _examples(sentences, annotated)
     if skipped := len(bank.sentences) - len(examples.lengths):
         if skipped == len(bank.sentences):
             raise DataError(f"every sentence is longer than {MAX_WORDS} words", bank.name)
