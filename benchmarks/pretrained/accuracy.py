@@ -2,9 +2,9 @@
 
     python -m benchmarks.pretrained.accuracy en-fast en-accurate --split dev
 
-Dependencies are parsed from raw text and scored by the official scorer, udtools. Constituents and
-confidences are scored on gold words. Choose models with `--split dev`; the test sets, which alone
-include MCTB and the WSJ sample, are for reporting.
+Dependencies are parsed from raw text and scored by the official scorer, udtools. Constituents,
+entities and confidences are scored on gold words. Choose models with `--split dev`; the test sets,
+which alone include MCTB and the WSJ sample, are for reporting.
 """
 
 from __future__ import annotations
@@ -28,11 +28,14 @@ from arcspan.scoring import score_brackets, score_confidence
 from arcspan.store.folder import ModelFolder
 from benchmarks.common import add_output_options, corpus, markdown, model_name, positive, publish
 
-UD_METRICS = ("Words", "Sentences", "Tokens", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS")
+UD_METRICS = (
+    *("Words", "Sentences", "Tokens", "UPOS", "XPOS", "UFeats", "Lemmas"),
+    *("UAS", "LAS", "EULAS", "ELAS"),
+)
 NEWER_LABELS = ("NML", "NX", "NAC")  # where the older and newer Penn guidelines differ
 DEPENDENCY_SETS = {"EWT": "ud/en_ewt/{split}.conllu.gz", "GUM": "gum/{split}.conllu.gz"}
 MCTB_GENRES = ("dialogue", "forum", "review")
-CORPORA = ("EWT", "GUM", "MASC", "CRAFT", "WSJ", "MCTB")
+CORPORA = ("EWT", "GUM", "MASC", "CRAFT", "WSJ", "MCTB", "UNER")
 
 Scores = dict[str, float]
 Record = dict[str, Any]
@@ -59,7 +62,7 @@ def tree_sets(split: str) -> dict[str, TreeSet]:
 
 
 def score_from_raw_text(nlp: arcspan.Parser, path: Path) -> Scores:
-    parsed = nlp(Document.from_sentences(read_sentences(path)).text)
+    parsed = nlp(Document.from_sentences(read_sentences(path)).text, enhanced=True)
     with tempfile.TemporaryDirectory() as folder:
         gold, system = Path(folder, "gold.conllu"), Path(folder, "system.conllu")
         gold.write_bytes(gzip.decompress(path.read_bytes()))
@@ -89,7 +92,13 @@ def measure(nlp: arcspan.Parser, split: str, only: list[str]) -> Iterator[tuple[
             if name == "EWT":
                 arcs = confidence_scores("Arc", *parse_gold_words(nlp, path))
                 yield "confidence", "EWT arcs", arcs
-    if nlp([["Yes"]]).sentences[0].constituency is None:
+    (sample,) = nlp([["Yes"]]).sentences
+    if sample.words[0].ner and "UNER" in only:
+        gold, found = parse_gold_words(nlp, corpus(f"ner/uner/en_ewt/{split}.iob2.gz"))
+        report = arcspan.score(*map(Document.from_sentences, (gold, found)))
+        yield "entities", "UNER", {x: report[f"Entity{x}"] for x in ("Precision", "Recall", "F1")}
+        yield "confidence", "UNER entities", confidence_scores("Entity", gold, found)
+    if sample.constituency is None:
         return
     mctb_gold, mctb_found, mctb_scores = [], [], []
     for name, each in tree_sets(split).items():
@@ -126,6 +135,7 @@ def render(result: Record) -> str:
     for key, title, digits in (
         ("dependencies", f"From raw text, {split}", 2),
         ("constituents", f"On gold words, {split}", 2),
+        ("entities", f"Entities on gold words, {split}", 2),
         ("confidence", f"Confidence on gold words, {split}", 3),
     ):
         cells: dict[str, dict[str, str]] = {}

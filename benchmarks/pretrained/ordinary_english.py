@@ -27,7 +27,7 @@ from arcspan.formats import read_sentences
 from benchmarks.common import add_output_options, corpus, markdown, model_name, publish
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-from pretrained.english import CASES, NEEDS_RETRAINING, faults
+from pretrained.english import CASES, ENCODER_KINDS, faults
 
 NEWS_WORDS = 70_000
 FUSED = {"cannot", "gonna", "gotta", "wanna", "outta", "dunno", "dont", "didnt", "doesnt", "thats"}
@@ -128,8 +128,11 @@ def sentence_f1(
 def measure(model: str, show: bool) -> dict[str, float]:
     nlp = arcspan.load(model)
     cut, wrong, checked = word_faults(nlp)
-    cases = [case for case in CASES if case["kind"] not in NEEDS_RETRAINING]
-    failed = {case["id"]: found for case in cases if (found := faults(nlp, case))}
+    failed = {case["id"]: found for case in CASES if (found := faults(nlp, case))}
+    passed: dict[str, list[bool]] = {"cases": [], "cases of syntax": []}
+    for case in CASES:
+        kind = "cases of syntax" if case["kind"] in ENCODER_KINDS else "cases"
+        passed[kind].append(case["id"] not in failed)
     if show:
         print(model, cut, wrong, failed, sep="\n", file=sys.stderr)
     return {
@@ -140,7 +143,7 @@ def measure(model: str, show: bool) -> dict[str, float]:
             for markers in (False, True)
             for name, layout in LAYOUTS.items()
         },
-        f"cases, of {len(cases)}": len(cases) - len(failed),
+        **{f"{kind}, of {len(right)}": sum(right) for kind, right in passed.items()},
     }
 
 

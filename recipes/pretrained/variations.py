@@ -1,11 +1,11 @@
 """Rewrite parsed English into kinds of text that the treebanks have little of.
 
-    python recipes/pretrained/variations.py train.conllu parses/ -o variations.conllu --words 60000
+    python recipes/pretrained/variations.py train.conllu news.conllu -o out.conllu --words 60000
 
-The input is gold CoNLL-U or a model's parses, of which words with Confidence below 0.9 go
-unused. The output has headlines, imperatives, short sentences with rare verbs, ditransitives,
+The input has entities, and is gold or a model's parses, of which words with Confidence below 0.9
+go unused. The output has headlines, imperatives, short sentences with rare verbs, ditransitives,
 openings without a comma, questions, chat and emoji. Its labels follow from the input's by
-construction, in EWT's conventions. It has entities where the input has them, and no brackets.
+construction, in EWT's conventions. It has no brackets.
 A sentence's id names its kind. Verbs come from lexical/ and raw/ in the data folder.
 """
 
@@ -19,10 +19,12 @@ from pathlib import Path
 from random import Random
 
 from rewriting import chat, headlines, imperatives, objects, openings, questions, short
-from rewriting.files import sample, write_sentence
+from rewriting.files import as_sentence, read_phrases
 from rewriting.lexicon import read_lexicon
 from rewriting.material import Material
 from rewriting.phrases import Phrase, text_of
+
+import arcspan
 
 Rewrite = Callable[[Material, Random], Phrase | None]
 
@@ -67,7 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("inputs", nargs="+", type=Path, help="CoNLL-U files, or folders of them")
+    parser.add_argument("inputs", nargs="+", type=Path, help="CoNLL-U files")
     parser.add_argument("-o", "--output", required=True, type=Path)
     parser.add_argument("--words", type=int, default=60_000, help="the most to write, roughly")
     parser.add_argument("--seed", type=int, default=0)
@@ -82,17 +84,15 @@ def main() -> None:
             parser.error(f"{path} does not exist")
     gc.disable()  # millions of words stay alive to the end
     rng = Random(args.seed)
-    sentences = sample(args.inputs, max(30_000, args.words // 4), rng)
-    material = Material(sentences, read_lexicon(args.data), rng)
-    entities = any(word.ner not in ("O", None) for sentence in sentences for word in sentence)
-    blocks = []
+    material = Material(list(read_phrases(args.inputs)), read_lexicon(args.data), rng)
+    sentences = []
     for rewrite, share in KINDS.items():
         kind = rewrite.__name__.replace("_", "-")
         phrases = list(variations(material, rewrite, args.words * share // 100, rng))
-        blocks += [write_sentence(p, f"{kind}-{n}", entities) for n, p in enumerate(phrases, 1)]
+        sentences += [as_sentence(p, f"{kind}-{n}") for n, p in enumerate(phrases, 1)]
         print(f"{kind:<18}{len(phrases):>8,} sentences{sum(map(len, phrases)):>9,} words")
-    rng.shuffle(blocks)
-    args.output.write_text("".join(blocks), encoding="utf-8")
+    rng.shuffle(sentences)
+    arcspan.write(arcspan.Document.from_sentences(sentences), args.output)
 
 
 if __name__ == "__main__":

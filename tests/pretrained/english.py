@@ -6,7 +6,7 @@ from pathlib import Path
 _LINES = (Path(__file__).parents[1] / "cases" / "english.jsonl").read_text("utf-8").split("\n")
 CASES = [json.loads(line) for line in _LINES if line]
 # These kinds are decided by the encoders, not by the tokenizer, the lexicon or the decoders.
-NEEDS_RETRAINING = {
+ENCODER_KINDS = {
     "noun-verb-confusion",
     "double-subject-or-object",
     "headline",

@@ -14,16 +14,14 @@ def test_size_and_card(bundled):
 
 
 @pytest.mark.parametrize(
-    ("folder", "name", "metrics"),
+    ("file", "name", "metrics"),
     [
-        ("ud", "en_ewt/dev.conllu.gz", ["Words", "Sentences", "UPOS", "Lemmas", "LAS"]),
-        ("const", "masc/dev.trees.gz", ["F1"]),
+        ("ud/en_ewt/dev.conllu.gz", "data/ewt-dev.conllu", ["Words", "Sentences", "Lemmas", "LAS"]),
+        ("ner/uner/en_ewt/dev.iob2.gz", "data/ewt-dev.conllu", ["EntityF1"]),
+        ("const/masc/dev.trees.gz", "masc/dev.trees.gz", ["F1"]),
     ],
 )
-def test_dev_scores_are_the_recorded_ones(bundled, data, folder, name, metrics):
-    report, recorded = (
-        arcspan.evaluate(bundled, data / folder / name),
-        bundled.folder.manifest.scores,
-    )
+def test_dev_scores_are_the_recorded_ones(bundled, data, file, name, metrics):
+    report, recorded = arcspan.evaluate(bundled, data / file), bundled.folder.manifest.scores
     for metric in metrics:  # other processors round differently, which moves a few near-ties
         assert report[metric] == pytest.approx(recorded[name][metric], abs=0.3)

@@ -3,7 +3,7 @@
 from unicodedata import normalize
 
 import pytest
-from pretrained.english import CASES, NEEDS_RETRAINING, faults
+from pretrained.english import CASES, ENCODER_KINDS, faults
 
 import arcspan
 
@@ -14,8 +14,14 @@ def nlp(request):
 
 
 def test_the_cases_of_words_lemmas_and_sentences(nlp):
-    cases = [case for case in CASES if case["kind"] not in NEEDS_RETRAINING]
+    cases = [case for case in CASES if case["kind"] not in ENCODER_KINDS]
     assert {case["id"]: found for case in cases if (found := faults(nlp, case))} == {}
+
+
+def test_the_cases_of_syntax(bundled):
+    cases = [case for case in CASES if case["kind"] in ENCODER_KINDS]
+    failed = {case["id"]: found for case in cases if (found := faults(bundled, case))}
+    assert len(cases) - len(failed) >= {"en-fast": 9, "en-accurate": 12}[bundled.folder.path.name]
 
 
 def test_the_form_of_accents_and_apostrophes_does_not_change_the_analysis(nlp):

@@ -56,3 +56,15 @@ def test_labelling_resumes_from_its_cache(distil, tmp_path, monkeypatch):
     )
     assert distil("second", **brief).folder.manifest.checksums == first
     assert labelled == shards[:1]
+
+
+def test_silver_text_is_learnt_without_a_teacher_and_adds_no_lemma(train, tmp_path):
+    silver = tmp_path / "silver.conllu"
+    silver.write_text(toy.treebank(200, seed=4).replace("\towl\tNOUN", "\tbird\tNOUN"))
+    gold = toy.save(tmp_path / "gold.conllu", 20, trees=False)
+    student = train("student", SETTINGS | {"silver": [str(silver)]}, train=gold, dev=[])
+    (sentence,) = student("the baker watched the owls .").sentences
+    assert "(NP (DT the) (NN baker))" in str(sentence.constituency)
+    assert b"bird" not in student.folder.read("lemmas.json")
+    described = student.folder.manifest.data[-1]
+    assert (described.role, described.sentences) == ("silver", 200)

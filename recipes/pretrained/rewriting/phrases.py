@@ -16,14 +16,14 @@ class Word:
     feats: str = "_"
     deprel: str = "root"
     head: Word | None = None
-    ner: str | None = "O"  # None for a possible name in a source without entities
+    ner: str = "O"
     glued: bool = False  # no space before it
     clitic: bool = False  # in one multiword token with the word before it
     sure: bool = True
 
     @property
     def named(self) -> bool:
-        return self.upos == "PROPN" or self.ner not in ("O", None)
+        return self.upos == "PROPN" or self.ner != "O"
 
 
 Phrase = list[Word]

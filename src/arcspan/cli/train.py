@@ -9,7 +9,7 @@ import typer
 import arcspan
 from arcspan.cli.options import Encoding
 from arcspan.store.families import DEFAULT_FAMILY, FAMILIES
-from arcspan.system.memory import reuse_large_blocks
+from arcspan.system.memory import limit_kernel_caches, reuse_large_blocks
 
 _FAMILY_HELP = f"{', '.join(FAMILIES)}. Default: that of --config or --init, else {DEFAULT_FAMILY}."
 
@@ -64,6 +64,7 @@ def train(
     """Train a model of any family."""
     from arcspan.training.configuration import parse_setting
 
+    limit_kernel_caches()
     reuse_large_blocks()
     arcspan.train(
         family,

@@ -37,7 +37,6 @@ class Treebank:
     repeat: int = 1
     spaced: bool = True  # whether it records its text's spacing, which bracketed trees do not
     labelled: list[Sentence] = field(default_factory=list)
-    main_convention: bool = False
 
     def has(self, column: str) -> bool:
         return any(x is not None for s in self.sentences for x in getattr(s.columns, column))
@@ -49,7 +48,7 @@ class Treebank:
 
 @dataclass
 class Data:
-    """`silver` names CoNLL-U files of unlabelled text as the teacher parsed it."""
+    """`silver` names CoNLL-U files of model-labelled text, such as the teacher's parses."""
 
     train: list[Treebank]
     dev: list[Treebank]

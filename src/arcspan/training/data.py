@@ -50,8 +50,7 @@ def _read(source: Source, encoding: str | None) -> Treebank:
         guess_spacing(kept)
     if not kept:
         raise DataError("the file holds no sentence", path)
-    name, main = short_name(source.path), source.main_convention
-    return Treebank(name, kept, source.repeat, has_raw_text(kept), main_convention=main)
+    return Treebank(short_name(source.path), kept, source.repeat, has_raw_text(kept))
 
 
 def read_treebanks(sources: Sequence[str | Source], encoding: str | None) -> list[Treebank]:
@@ -102,21 +101,26 @@ def read_data(config: FamilyConfig) -> Data:
     return data
 
 
+def _described(bank: Treebank, role: str) -> TrainingFile:
+    return TrainingFile(bank.name, role, len(bank.sentences), sum(map(len, bank.sentences)))
+
+
 def read_parser_data(
     config: FamilyConfig, init: str | None = None, rehearse: bool = False
 ) -> tuple[Data, list[TrainingFile]]:
     """A parser's `Learner.read`. With `rehearse`, the model `init` labels the gold sentences."""
     _choose_parts(config)
     data = read_data(config)
-    files = [
-        TrainingFile(bank.name, role, len(bank.sentences), sum(map(len, bank.sentences)))
-        for role, banks in (("train", data.train), ("dev", data.dev))
-        for bank in banks
-    ]
+    files = [_described(bank, "train") for bank in data.train]
+    files += [_described(bank, "dev") for bank in data.dev]
     if isinstance(config, TeacherConfig) and config.teacher:
         files += distillation.label(config, data)
     elif init and rehearse:
         distillation.rehearse(data, distillation.open_teacher(locate(init), config.device, None))
+    if isinstance(config, TeacherConfig):
+        for bank in (_read(as_source(source), config.encoding) for source in config.silver):
+            data.silver += [distillation.cached(config, bank.sentences)] * bank.repeat
+            files.append(_described(bank, "silver"))
     if init:
         data.init = ModelFolder.open(locate(init))
     return data, files

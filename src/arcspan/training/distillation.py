@@ -18,7 +18,7 @@ from arcspan.store.families import Kind
 from arcspan.store.folder import ModelFolder, TrainingFile
 from arcspan.store.loading import open_model
 from arcspan.store.model import CPU, DEVICE_NAME
-from arcspan.system.files import cache_folder
+from arcspan.system.files import atomic_output, cache_folder
 from arcspan.system.processes import spread
 from arcspan.system.progress import progress_bar
 from arcspan.training.contract import Data, Treebank
@@ -52,10 +52,25 @@ def _label(teacher: Callable[[], Parser], shard: _Shard) -> None:
     write(teacher()(shard.content), shard.path)
 
 
-def _labels_folder(config: TeacherConfig, teacher: ModelFolder) -> Path:
+def _labels_folder(config: TeacherConfig, name: str) -> Path:
     home = cache_folder() / "labels"
     root = Path(locate(config.distillation.cache)) if config.distillation.cache else home
-    return root / hashlib.sha256(msgspec.json.encode(teacher.manifest)).hexdigest()[:16]
+    (root / name).mkdir(parents=True, exist_ok=True)
+    return root / name
+
+
+def _digest(content: bytes, length: int) -> str:
+    return hashlib.sha256(content).hexdigest()[:length]
+
+
+def cached(config: TeacherConfig, sentences: list[Sentence]) -> Path:
+    """Save sentences that are labelled already beside the teachers' labels."""
+    content = Document.from_sentences(sentences).to_conllu().encode()
+    path = _labels_folder(config, "given") / f"{_digest(content, 24)}.conllu"
+    if not path.exists():
+        with atomic_output(path) as file:
+            file.write(content)
+    return path
 
 
 def _words(sentences: Iterable[Sentence]) -> list[list[str]]:
@@ -87,12 +102,11 @@ def label(config: TeacherConfig, data: Data) -> list[TrainingFile]:
     """Add the teacher's labels to `data`, and describe the unlabelled files."""
     assert config.teacher is not None
     model, workers = locate(config.teacher), config.distillation.jobs
-    folder = _labels_folder(config, ModelFolder.open(model))
-    folder.mkdir(parents=True, exist_ok=True)
+    manifest = msgspec.json.encode(ModelFolder.open(model).manifest)
+    folder = _labels_folder(config, _digest(manifest, 16))
 
     def shard(content: str | list[list[str]]) -> _Shard:
-        digest = hashlib.sha256(ascii(content).encode()).hexdigest()[:24]
-        return _Shard(folder / f"{digest}.conllu", content)
+        return _Shard(folder / f"{_digest(ascii(content).encode(), 24)}.conllu", content)
 
     gold = [list(map(shard, _gold(bank))) for bank in data.train]
     sources = [as_source(source) for source in config.unlabelled]

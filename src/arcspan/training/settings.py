@@ -34,7 +34,6 @@ class Source(Settings):
     trees: str | None = None  # bracketed trees for the sentences of a CoNLL-U file
     share: Annotated[float, Meta(gt=0, le=1)] = 1.0  # use only this much, spread evenly
     repeat: Count = 1  # times in each epoch
-    main_convention: bool = False  # annotated as the files are whose convention parsing follows
     guess_spacing: bool = False  # of bracketed trees, so that the tokenizer learns from them too
     line_is_paragraph: bool = False  # of raw text
 
@@ -124,4 +123,5 @@ class TeacherConfig(EmbeddingConfig):
 
     teacher: str | None = None
     unlabelled: list[str | Source] = []
+    silver: list[str | Source] = []  # parsed already; it joins the text that the teacher labels
     distillation: Distillation = msgspec.field(default_factory=Distillation)

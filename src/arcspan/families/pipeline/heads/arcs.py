@@ -160,7 +160,8 @@ class ArcHead(Head[Arcs]):
         whole = np.repeat(~batch.joined, padding.lengths)
         heads, labels = (padding(np.where(whole, each[batch.words], -1)) for each in targets)
         arcs = layers.cross_entropy(scorer.scores(states, padding.mask), heads)
-        return arcs + layers.cross_entropy(scorer.label_scores(states, heads), labels)
+        relations = layers.cross_entropy(scorer.label_scores(states, heads), labels)
+        return layers.sizes.arc_weight * (arcs + relations)
 
     @classmethod
     def dev_scores(cls, bank: Treebank, parsed: Sequence[Sentence]) -> dict[str, float]:

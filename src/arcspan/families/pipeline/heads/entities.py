@@ -100,7 +100,8 @@ class EntityHead(Head[EntityTags]):
     @classmethod
     def loss(cls, layers: Layers, batch: TrainingBatch, targets: Array) -> Tensor:
         logits = layers[cls.label_layer](layers[_HIDDEN](batch.states).relu())
-        return layers.cross_entropy(logits, batch.padding(targets[batch.words]))
+        tags = batch.padding(targets[batch.words])
+        return layers.sizes.entity_weight * layers.cross_entropy(logits, tags)
 
     @classmethod
     def dev_scores(cls, bank: Treebank, parsed: Sequence[Sentence]) -> dict[str, float]:

@@ -61,9 +61,9 @@ def gold_examples(bank: Treebank) -> Examples:
 def conventions(banks: Sequence[Treebank], config: Config) -> list[int]:
     """Number the files' annotation conventions. Parsing follows convention 0.
 
-    That is the convention of the first file with dependencies, the first with brackets, the first
-    with entities if it has no trees, and any that says `main_convention`. A file of brackets alone
-    is preferred, since brackets beside dependencies are often converted.
+    That is the convention of the first file with dependencies, the first with brackets, and the
+    first with entities if it has no trees. A file of brackets alone is preferred, since brackets
+    beside dependencies are often converted.
     """
     if config.conventions == "shared":
         return [0] * len(banks)
@@ -72,7 +72,6 @@ def conventions(banks: Sequence[Treebank], config: Config) -> list[int]:
     leading = arcs[:1] + sorted(trees, key=arcs.__contains__)[:1] or [0]
     entities = [index for index, bank in enumerate(banks) if bank.has("ner")]
     leading += [index for index in entities[:1] if index not in arcs + trees]
-    leading += [index for index, bank in enumerate(banks) if bank.main_convention]
     return [0 if index in leading else index + 1 for index in range(len(banks))]
 
 

@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 import copy
-from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
 
 from arcspan.document import ModelError
-from arcspan.families.pipeline.confidence import Calibration
 from arcspan.families.pipeline.encoding import all_states
-from arcspan.families.pipeline.parser import exported_encoder
-from arcspan.families.pipeline.stored import PipelineShape
 from arcspan.families.pipeline.training.network import PipelineNetwork
 from arcspan.kernels.arrays import Sequences
 from arcspan.kernels.matmul import MAX_INPUTS
 from arcspan.nn.transformer import TransformerEncoder
 from arcspan.parsing.long_sentences import MAX_WORDS
-from arcspan.store.folder import WEIGHTS, Manifest, ModelFolder
-from arcspan.store.weights import Weights
 from arcspan.system.progress import activity
 
 _WORDS = ["The", "old", "ferry", "left", "unexpectedly", "early", ",", "OK", "?", "42"]
@@ -34,11 +27,7 @@ def _export_error(model: PipelineNetwork) -> float:
     """The largest relative difference, over the sentences, of the export from PyTorch."""
     sequences = Sequences.of(_SENTENCES)
     expected = all_states(list(model.encode(sequences)))
-    trained = model.export(Calibration())
-    folder = ModelFolder.of(Path(), Manifest(family="pipeline"), trained.files)
-    shape = msgspec.convert(trained.network, PipelineShape)
-    weights = Weights.from_bytes(trained.files[WEIGHTS])
-    found = all_states(list(exported_encoder(folder, shape, weights)(sequences)))
+    found = all_states(list(model.exported_encoder()(sequences)))
     parts = (np.split(states, sequences.offsets[1:-1]) for states in (found - expected, expected))
     return np.max([np.linalg.norm(a) / np.linalg.norm(b) for a, b in zip(*parts, strict=True)])
 

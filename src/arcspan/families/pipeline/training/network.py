@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 import torch
@@ -13,9 +14,10 @@ from arcspan.families.pipeline import stored
 from arcspan.families.pipeline.annotator import Annotator
 from arcspan.families.pipeline.confidence import Calibration
 from arcspan.families.pipeline.device import TorchEncoder, TrainableEncoder
-from arcspan.families.pipeline.encoding import LazyBatch
+from arcspan.families.pipeline.encoding import Encoder, LazyBatch
 from arcspan.families.pipeline.heads import HEADS, heads_for
 from arcspan.families.pipeline.heads.base import LEAK, Labels, Parts
+from arcspan.families.pipeline.parser import exported_encoder
 from arcspan.families.pipeline.training.scorers import ArcScorer, SpanScorer
 from arcspan.families.pipeline.training.settings import Config, HeadSizes
 from arcspan.kernels.arrays import Sequences
@@ -26,7 +28,7 @@ from arcspan.nn.transformer import TransformerEncoder
 from arcspan.parsing.vocabulary import vocabulary_file
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.architectures import is_bert
-from arcspan.store.folder import VOCABULARY, WEIGHTS, ModelFolder
+from arcspan.store.folder import VOCABULARY, WEIGHTS, Manifest, ModelFolder
 from arcspan.store.weights import SCALE, Weights
 from arcspan.training.adaptation import Growth, carry_over, more_words
 from arcspan.training.contract import Trained
@@ -138,10 +140,23 @@ class PipelineNetwork(nn.Module):
         """Run the trainable encoder as an `encoding.Encoder`."""
         return TorchEncoder(self.encoder)(sequences)
 
+    def exported_encoder(self) -> Encoder:
+        """The encoder as a saved model would run it."""
+        trained = self.export(Calibration())
+        folder = ModelFolder.of(Path(), Manifest(family="pipeline"), trained.files)
+        shape = msgspec.convert(trained.network, stored.PipelineShape)
+        return exported_encoder(folder, shape, Weights.from_bytes(trained.files[WEIGHTS]))
+
     def annotator(self) -> Annotator:
-        """A parser with the present weights, without calibration or a lexicon."""
-        weights = stored_weights(self.heads, "heads.")
-        return Annotator(self.encode, Parts(weights, self.labels, Calibration(), {}))
+        """A parser with the present weights, without calibration or a lexicon.
+
+        On a CPU, BERT's layers are quick to export, and then several times faster than in PyTorch.
+        """
+        parts = Parts(stored_weights(self.heads, "heads."), self.labels, Calibration(), {})
+        bert = isinstance(self.encoder, TransformerEncoder) and is_bert(self.encoder.architecture)
+        if bert and self.device.type == "cpu":
+            return Annotator(self.exported_encoder(), parts, torch.get_num_threads())
+        return Annotator(self.encode, parts)
 
     def export(self, calibration: Calibration) -> Trained:
         weights = stored_weights(self)

@@ -50,6 +50,8 @@ class HeadSizes(Settings):
     arc: KernelSize = 96
     label: KernelSize = 64
     span: KernelSize = 96
+    arc_weight: Positive = 1.0  # of the loss of dependencies, beside that of the other heads
+    entity_weight: Positive = 1.0  # the same for entities
     max_values: Count = 500  # of each of features, lemma rules and chains of phrase labels
 
 
