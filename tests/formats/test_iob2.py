@@ -106,6 +106,23 @@ def test_faults_are_located(text, line, cause):
         columns(text)
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("B-PER _ _", ["B-PER", None, None]), ("PER PER O", ["B-PER", "I-PER", "O"])],
+)
+def test_universal_ners_form_with_few_prefixed_tags(given, expected):
+    rows = (f"{id}\tw\t{tag}\t-\t-\n" for id, tag in enumerate(given.split(), 1))
+    assert columns("".join(rows))[1] == [expected]
+
+
+def test_a_file_is_not_replaced_by_its_words_and_tags_alone(tmp_path):
+    path, text = tmp_path / "a.iob2", laid_out("{w} NN I-NP {t}")
+    path.write_text(text)
+    with pytest.raises(arcspan.UsageError, match="is an input"):
+        arcspan.write(arcspan.read(path), path)
+    assert path.read_text() == text
+
+
 def test_a_spreadsheets_quoting_is_undone():
     assert columns('""""\tO\n"1,000"\tO\n')[0] == [['"', "1,000"]]
     assert columns('"\tO\n"1,000"\tO\n')[0] == [['"', '"1,000"']]

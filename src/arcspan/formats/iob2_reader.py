@@ -17,6 +17,7 @@ from arcspan.formats.encoding import whole_lines
 from arcspan.formats.identifiers import id_stem, sentence_id
 
 UNKNOWN = "_"  # the tag of a word that is not annotated
+_PLACEHOLDER = "-"  # in the columns that follow Universal NER's tag
 _UNTYPED = "ENTITY"  # the type in a file whose tags are just B, I and O
 _PREFIXED = re.compile(r"[BIESLUM](?:-(?!O$)[^\s|][^|]*)?")
 _BARE = re.compile(r"(?![BIESLUM]_)[^\W\d_]\w+")  # the IO scheme has types without prefixes
@@ -67,7 +68,7 @@ class _Layout(NamedTuple):
         tagged = [2 * sum(map(_is_tag, column)) > len(column) for column in columns]
         numbered = width > 2 and 2 * sum(map(str.isdecimal, columns[0])) > len(columns[0])
         word, tag = int(numbered), width - 1
-        if numbered and tagged[2]:
+        if numbered and (tagged[2] or _PLACEHOLDER in columns[tag]):
             tag = 2
         elif tagged == [True, False] and not any(x[1:2] == "-" and _is_tag(x) for x in columns[1]):
             word, tag = 1, 0

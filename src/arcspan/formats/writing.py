@@ -181,11 +181,12 @@ def _protecting_source(
 ) -> Iterator[Document]:
     """Pass the documents on, but refuse to replace their file with a parse or another format.
 
-    CSV and TSV are read as records and written as words, so they count as another format.
+    CSV and TSV are read as records and written as words, and iob2 is read without its further
+    columns, so these count as another format.
     """
-    output = identity(path)
+    output, lossy = identity(path), format in (*_TABLES, "iob2")
     for document in documents:
-        other = format in _TABLES or detect_format(document.source or "") not in (None, format)
+        other = lossy or detect_format(document.source or "") not in (None, format)
         if (document.parsed or other) and _source_identity(document) == output:
             raise refusal(path, "is an input, and would be lost")
         yield document
