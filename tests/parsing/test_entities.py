@@ -53,19 +53,27 @@ def test_partial_and_invalid_tags_give_a_valid_sequence(nlp):
         assert list(sentence.entity_confidences or ()) == starts
 
 
-def test_a_second_parse_leaves_no_old_entity(nlp):
-    old = nlp(tagged(["B-OLD", "O", "O", "O", "O", "O", "O", "O"]), keep="ner").to_conllu(
+def test_a_second_parse_leaves_no_old_entity(fast):
+    old = fast(tagged(["B-OLD", "O", "O", "O", "O", "O", "O", "O"]), keep="ner").to_conllu(
         confidence=True
     )
     assert "NER=B-OLD" in old and "EntityConfidence" in old
     (given,) = read_string(old, "conllu", "old")
-    assert nlp(given).sentences[0].columns == nlp([WORDS]).sentences[0].columns
+    assert fast(given).sentences[0].columns == fast([WORDS]).sentences[0].columns
+
+
+def test_a_model_without_entities_passes_the_given_ones_on():
+    for best in 1, 2:
+        parsed = load_once("en-greedy")(tagged(TAGS), best=best)
+        assert [entity.text for entity in parsed.entities] == ["John Smith", "New York"]
 
 
 def test_a_model_without_entities_is_not_scored_on_them(saved):
     path = saved("a.iob2", "John\tB-PER\nleft\tO\n")
     with pytest.raises(DataError, match="holds only entities, and the model gives none"):
         arcspan.evaluate(load_once("en-greedy"), path)
+    path = saved("a.conllu", "1\tJohn\t_\tPROPN\t_\t_\t0\troot\t_\tNER=B-PER\n\n")
+    assert "EntityF1" not in arcspan.evaluate(load_once("en-greedy"), path, gold_tokens=True)
 
 
 def test_the_model_completes_kept_entities(fast):
@@ -95,3 +103,11 @@ def test_only_a_model_that_finds_entities_replaces_those_in_misc(fast, saved):
     assert "\tNER=B-X|A=b\n" in load_once("en-greedy")(given).to_conllu()
     parsed = fast(given)
     assert "NER" not in parsed.to_conllu() and parsed.sentences[0].words[0].misc == "A=b"
+
+
+def test_kept_tags_keep_their_place_in_misc(nlp):
+    miscs = ["NER=B-X|A=b", "NER=O"]  # the second keeps its sentence free of entities
+    text = "".join(f"1\tParis\t_\t_\t_\t_\t_\t_\t_\t{misc}\n\n" for misc in miscs)
+    (given,) = read_string(text, "conllu", "given")
+    (again,) = read_string(nlp(given, keep="ner").to_conllu(), "conllu", "again")
+    assert [each.columns.misc[0] for each in again.sentences] == miscs

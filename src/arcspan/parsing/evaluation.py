@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from arcspan.document import DataError, Document, Sentence, normalise
@@ -38,6 +39,13 @@ def has_raw_text(sentences: Sequence[Sentence]) -> bool:
     )
 
 
+def _without_entities(gold: Sequence[Sentence]) -> Document:
+    """The gold words to parse. A model that finds no entities would pass the gold ones on."""
+    return Document.from_sentences(
+        replace(each, columns=replace(each.columns, ner=[None] * len(each))) for each in gold
+    )
+
+
 def evaluate_sentences(
     parser: Parser,
     gold: Sequence[Sentence],
@@ -48,7 +56,7 @@ def evaluate_sentences(
     """Parse and score sentences. On gold words, the confidences are scored too."""
     gold_tokens = gold_tokens or not has_raw_text(gold)
     expected = Document.from_sentences(gold)
-    found = parser(expected if gold_tokens else expected.text, enhanced=enhanced)
+    found = parser(_without_entities(gold) if gold_tokens else expected.text, enhanced=enhanced)
     report = score(expected, found, ignore_labels=ignore_labels)
     if gold_tokens:
         report |= score_confidence(gold, found.sentences, ignore_labels=ignore_labels)
@@ -57,7 +65,7 @@ def evaluate_sentences(
 
 def _check_annotation(parser: Parser, gold: Side) -> None:
     """Refuse a file that can score nothing that the model gives. Parsing one sentence tells."""
-    found = Side("", parser(Document.from_sentences([min(gold.sentences, key=len)])).sentences)
+    found = Side("", parser(_without_entities([min(gold.sentences, key=len)])).sentences)
     if set(gold.kinds) & set(found.kinds):
         return
     if gold.has_columns:

@@ -88,11 +88,11 @@ def blank(sentence: Sentence, source: str | None = None, stale: Sequence[str] = 
 
 
 def _copy(
-    given: Document, tags: Sequence[str], stale: Sequence[str], request: Request
+    given: Document, copied: Sequence[str], stale: Sequence[str], request: Request
 ) -> tuple[Document, list[Constraints]]:
     """A blank copy of a document to annotate, and the constraints on each of its sentences.
 
-    The columns named in `tags` are copied too. Traces and later alternatives are dropped.
+    The `copied` columns stay too. Traces and later alternatives are dropped.
     """
     blanks, constraints = [], []
     for original in gathered(given.sentences):
@@ -100,7 +100,7 @@ def _copy(
         if not len(sentence) and sentence.brackets is not None:
             continue
         blanks.append(copy := blank(sentence, given.source, stale))
-        for name in tags:
+        for name in copied:
             setattr(copy.columns, name, list(getattr(sentence.columns, name)))
         if not request.plain:
             whole = original if len(original) == len(sentence) else sentence
@@ -176,8 +176,6 @@ class Parser(Model):
         super().__init__(folder, options)
         self._threads = options.threads or default_threads()
         self._tokenizer = Tokenizer.load(folder.read)
-        # The input's MISC loses only the keys that this model predicts.
-        self._misc_keys = [x.misc_key for x in MISC_COLUMNS if x.name in folder.manifest.needs]
 
     @abstractmethod
     def _annotate(self, sentences: list[Sentence]) -> None:
@@ -265,13 +263,17 @@ class Parser(Model):
 
     def _stream(self, texts: Iterable[Input], request: Request) -> Iterator[Document]:
         comment_writer, size = _CommentWriter(), 0
+        # Of the columns that MISC holds, the input loses only those that the model replaces.
+        predicted = [x for x in MISC_COLUMNS if x.name in self.folder.manifest.needs]
+        stale = [x.misc_key for x in predicted if x.name not in request.keep]
+        copied = [*self._given_columns, *(x.name for x in MISC_COLUMNS if x not in predicted)]
         pool: list[tuple[Document, list[Constraints]]] = []
         for given in texts:
             if isinstance(given, str):
                 pool.append((Document(given, segmentation="none"), []))
             else:
                 document = given if isinstance(given, Document) else _from_words(given)
-                pool.append(_copy(document, self._given_columns, self._misc_keys, request))
+                pool.append(_copy(document, copied, stale, request))
             size += len(pool[-1][0].text) * request.best
             if size >= POOL_CHARACTERS or len(pool) >= POOL_DOCUMENTS:
                 yield from self._parse(pool, comment_writer, request)
