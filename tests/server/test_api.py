@@ -64,6 +64,7 @@ def test_a_request_can_say_what_a_line_break_is(client):
         (b'{"sentences": [["a", " "]]}', "blank"),
         (b'{"text": "a", "model": "en-accurate"}', "choose from en-fast, en-greedy"),
         (b'{"text": "a", "model": "en-greedy", "format": "trees"}', "no constituency tree"),
+        (b'{"text": "a", "model": "en-greedy", "format": "iob2"}', "finds no entities"),
     ],
 )
 def test_a_bad_request_gets_its_cause(client, body, cause):

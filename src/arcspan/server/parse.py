@@ -84,6 +84,8 @@ def parse(body: bytes, models: Models) -> Job:
     job = partial(Job, parser, len(text), documents, request=options)
     if request.format == "json":
         return job(lambda parsed: _as_json(parsed, text, name))
+    if request.format == "iob2" and "ner" not in parser.folder.manifest.needs:
+        raise UsageError(f"the model {name} finds no entities, so there is no iob2 to give")
     write = _WRITERS[request.format]
     return job(lambda x: map(encode, write(x, WriteOptions())), "text/plain")
 
