@@ -64,8 +64,9 @@ def test_lemmas_come_from_the_treebank_the_lists_and_raw_text(settings, form, ta
 
 def test_adapting_keeps_the_lexicon_and_follows_the_new_treebank(settings):
     before = build_inflections(settings, None, [bank(FIRST)], Inflections())
-    after = build_inflections(LexiconSettings(), None, [bank(["saw seen VERB VBD"])], before)
-    assert [after.listed(form, "VERB VBD") for form in ("saw", "sold")] == ["seen", "sell"]
+    own = bank(["saw saw VERB VBD", "fled flead VERB VBD"])  # a convention, and a mistake
+    after = build_inflections(LexiconSettings(), None, [own], before)
+    assert [after.listed(x, "VERB VBD") for x in ("saw", "sold", "fled")] == ["saw", "sell", "flee"]
 
 
 def test_corrections_go_before_the_treebank(tmp_path):

@@ -42,6 +42,11 @@ class Treebank:
         return any(x is not None for s in self.sentences for x in getattr(s.columns, column))
 
     @property
+    def has_only_entities(self) -> bool:
+        others = ("lemma", "upos", "xpos", "head")
+        return self.has("ner") and not self.has_trees and not any(map(self.has, others))
+
+    @property
     def has_trees(self) -> bool:
         return any(sentence.brackets for sentence in self.sentences)
 

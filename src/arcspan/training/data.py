@@ -63,7 +63,8 @@ def read_treebanks(sources: Sequence[str | Source], encoding: str | None) -> lis
 
 
 def _kinds(bank: Treebank) -> set[str]:
-    has = {"brackets": bank.has_trees, "columns": bank.spaced or bank.has("ner")}
+    columns = bank.spaced and not bank.has_only_entities
+    has = {"brackets": bank.has_trees, "columns": columns, "entities": bank.has("ner")}
     return {kind for kind, present in has.items() if present}
 
 
@@ -96,7 +97,8 @@ def read_data(config: FamilyConfig) -> Data:
         )
     for bank in () if teacher else data.dev:
         if not any(_kinds(bank) & _kinds(other) for other in data.train):
-            cause = "dev data needs a kind of annotation, CoNLL-U or brackets, that training has"
+            kinds = "CoNLL-U, brackets or entities"
+            cause = f"dev data needs a kind of annotation, {kinds}, that training has"
             raise DataError(cause, bank.name)
     return data
 

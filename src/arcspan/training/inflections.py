@@ -85,7 +85,7 @@ def build_inflections(
     """The lexicon `before`, overruled by the settings' lists, the treebanks and the corrections.
 
     Each overrules those before it. But a treebank's lemma of a listed form is taken for a mistake
-    if it is neither that form nor a lemma of the lists.
+    if it is neither that form nor a lemma of the lists or of `before`.
     """
     listed = _listed(settings.inflections, encoding)
     counts = count_words(raw_texts(settings.text, encoding))
@@ -95,6 +95,8 @@ def build_inflections(
     attested = _treebank_lemmas(banks)
     known = {(tag.split()[0], lemma) for (tag, _), lemma in attested.items()}
     lemmas = {(row.upos, row.lemma) for rows in listed.values() for row in rows}
+    inherited = {form for form, analyses in words.items() if analyses}
+    lemmas |= {(tag.split()[0], x) for form in inherited for tag, x in words[form].items()}
     common = (word for word, n in counts.items() if n >= _MIN_COUNT and word == word.lower())
     for word in (*common, *(lemma for _, lemma in lemmas)):
         words.setdefault(word, {})
@@ -105,7 +107,8 @@ def build_inflections(
     for (tag, form), lemma in attested.items():
         upos, analyses = tag.split()[0], words.get(form, {})
         usual = analyses.get(tag) or analyses.get(upos)
-        mistake = usual and form in listed and lemma != form and (upos, lemma) not in lemmas
+        unknown = lemma != form and (upos, lemma) not in lemmas
+        mistake = usual and unknown and (form in listed or form in inherited)
         if usual != lemma and (usual or tag in rules) and not mistake:
             words[form] = analyses | {tag: lemma}
     for form, rows in _listed(settings.corrections, encoding).items():

@@ -32,7 +32,7 @@ class RowAdamW(torch.optim.AdamW):
     ) -> None:
         state, beta = self.state[table], group["betas"][1]
         if not state:
-            state.update(step=torch.zeros(()), exp_avg_sq=torch.zeros_like(table))
+            state.update(step=table.new_zeros(()), exp_avg_sq=torch.zeros_like(table))
         if "last_step" not in state:
             state["last_step"] = state["step"].repeat(len(table), 1)
         state["step"] += 1

@@ -83,6 +83,21 @@ def test_adapting_on_text_without_entities_keeps_the_head(nlp, tmp_path):
     assert adapted([WORDS]).sentences[0].columns.ner == TAGS
 
 
+def test_adapting_to_entity_tags_leaves_the_tokenizer_alone(nlp, tmp_path):
+    (tmp_path / "a.iob2").write_text("# text = the baker's\n1\tthe\tO\n2\tbaker's\tB-TRADE\n")
+    settings = {"training.min_updates": 1, "training.epochs": 1}
+    data = {"train": tmp_path / "a.iob2", "output": tmp_path / "adapted"}
+    adapted = arcspan.train(init=nlp.folder.path, **data, settings=settings)
+    name = "tokenizer.safetensors"
+    assert adapted.folder.read(name) == nlp.folder.read(name)
+
+
+def test_dev_entities_need_entities_to_learn_from(tmp_path):
+    data = {"train": toy.save(tmp_path / "a.conllu", 5), "dev": tagged(tmp_path / "b.iob2", 9)}
+    with pytest.raises(arcspan.DataError, match="dev data needs a kind of annotation"):
+        arcspan.train(**data, output=tmp_path / "model", settings=toy.SMALL)
+
+
 def test_words_without_spacing_do_not_train_a_tokenizer(tmp_path):
     settings = {key: value for key, value in toy.SMALL.items() if key != "tokenizer"}
     data = {"train": tagged(tmp_path / "a.iob2", 60), "dev": tagged(tmp_path / "b.iob2", 9, 1)}

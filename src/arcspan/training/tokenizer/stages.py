@@ -22,6 +22,9 @@ def tokenizer_files(config: WithTokenizer, data: Data, fit: Fit) -> dict[str, by
     train, dev = ([bank for bank in banks if bank.spaced] for banks in (data.train, data.dev))
     if isinstance(config.tokenizer, str):
         return tokenizer_of(config.tokenizer)
+    # Files of entity tags mark no multiword tokens, so they teach only where nothing else can.
+    if data.init or not all(bank.has_only_entities for bank in train):
+        train, dev = ([x for x in banks if not x.has_only_entities] for banks in (train, dev))
     if train:
         settings, device = config.tokenizer, torch.device(config.device)
         texts = list(raw_texts(settings.text, config.encoding))
