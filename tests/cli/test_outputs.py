@@ -191,7 +191,7 @@ def test_a_folder_remembers_the_files_of_all_its_runs(run):
     for line in ("texts/a.txt", "texts/b.txt --offsets", "texts/a.txt --confidence", "texts"):
         assert run(f"parse {line} -o out/").status == 0
     parse = Path("out/a.conllu").read_text()
-    Path("out/a.conllu").write_text(parse.replace("NOUN", "VERB"))
+    Path("out/a.conllu").write_text(parse.replace("PUNCT", "SYM"))
     assert_refused(run, "parse texts -o out/", "has been edited")
     Path("out/a.conllu").write_text(parse)
     Path("out/b.conllu").chmod(0o444)

@@ -58,7 +58,7 @@ def test_a_model_can_be_adapted_although_its_other_keys_have_gone():
     [
         ("", "no sentence"),
         ("Just some text.\n", "line 1"),
-        ("1\tword" + "\t_" * 8 + "\n\n", "no tag, lemma, head or tree"),
+        ("1\tword" + "\t_" * 8 + "\n\n", "no tag, lemma, head, entity or tree"),
     ],
 )
 def test_data_is_checked_before_the_first_step(train, tmp_path, content, message):

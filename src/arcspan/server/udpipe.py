@@ -35,7 +35,7 @@ STAGES = ("tokenizer", "tagger", "parser")
 INPUTS = ("conllu", "horizontal", "vertical")
 OUTPUTS = (*INPUTS, "plaintext")
 MOST_FIELDS = 100
-_TAGGED = ("lemma", "upos", "xpos", "feats")
+_TAGGED = ("lemma", "upos", "xpos", "feats", "ner", "misc")
 # A CoNLL-U word line that has a UPOS or an XPOS.
 _TAGGED_ROW = re.compile(r"(?<![^\r\n\ufeff])\d++(?:\t[^\t\r\n]*+){2}\t(?!_\t_\t)")
 _SPACES = {"s": " ", "t": "\t", "r": "\r", "n": "\n", "p": "|"}  # the escapes of SpacesAfter
@@ -207,8 +207,9 @@ def _answer(model: str, result: Iterable[str]) -> Iterator[bytes]:
 
 def _merge_stages(given: Sentence, found: Sentence, tag: bool, parse: bool) -> Sentence:
     """The predicted columns for each stage that is on, and the given ones for the rest."""
-    base, tags = found if parse else given, (found if tag else given).columns
-    return replace(base, columns=replace(base.columns, **{x: getattr(tags, x) for x in _TAGGED}))
+    base, tagged = found if parse else given, found if tag else given
+    columns = replace(base.columns, **{x: getattr(tagged.columns, x) for x in _TAGGED})
+    return replace(base, columns=columns, entity_confidences=tagged.entity_confidences)
 
 
 def _read(data: str, format: str) -> Iterator[Document]:

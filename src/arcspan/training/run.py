@@ -108,9 +108,10 @@ def _read(learner: Learner[C, D], config: C) -> tuple[D, list[TrainingFile]]:
 
 def _warn_if_undone(init: str, trainer: Trainer) -> None:
     """Say so if a model that was to be adapted is much as it was."""
-    if "training" not in trainer.undone:
+    lasting = [name for name in trainer.history if name not in trainer.undone]
+    if "training" not in trainer.undone or "distillation" in lasting:
         return
-    if lasting := [name for name in trainer.history if name not in trainer.undone]:
+    if lasting:
         result = f"its main stage was undone, and the model keeps only: {', '.join(lasting)}"
     else:
         result = f"all of it was undone, and the model has the weights of {init}"
