@@ -20,6 +20,7 @@ import numpy as np
 import arcspan
 from arcspan.families.pipeline import annotator, operators, transformer
 from arcspan.families.pipeline.heads.arcs import ArcHead
+from arcspan.families.pipeline.heads.entities import EntityHead
 from arcspan.families.pipeline.heads.spans import SpanHead
 from arcspan.families.pipeline.heads.tags import Tagger
 from arcspan.families.pipeline.joint import JointDecoder
@@ -47,6 +48,7 @@ STAGES: dict[str, list[tuple[Any, str]]] = {
     "Tags": [(Tagger, "__call__")],
     "Arcs": [(ArcHead, "vectors"), (ArcHead, "choose")],
     "Spans": [(SpanHead, name) for name in ("edges", "choose", "phrases")],
+    "Entities": [(EntityHead, "decode"), (EntityHead, "fill")],
     "Rules and agreement": [(JointDecoder, "__call__")],
     "Lemmas, confidences and columns": [(annotator.Annotator, "annotate")],
 }
