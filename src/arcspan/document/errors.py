@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self, TypeVar
 
 T = TypeVar("T")
@@ -49,6 +49,11 @@ class ModelError(ArcspanError):
 
 class UsageError(ArcspanError):
     """Arguments or configuration that make no sense, whatever the data."""
+
+
+def listing(values: Sequence[str], most: int) -> str:
+    """The first values between commas, and how many more there are."""
+    return ", ".join(values[:most]) + f" and {len(values) - most} more" * (len(values) > most)
 
 
 def excerpt(text: str) -> str:

@@ -10,8 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from arcspan.document import Columns, Sentence
 from arcspan.document.entity_tags import entity_spans
+from arcspan.document.errors import listing
 from arcspan.scoring.alignment import NAMES, Names, Segmentation, different_texts
 from arcspan.scoring.report import Counts, Report, tabulate
+
+_LISTED = 8  # types in one message
 
 # An offset in the text. Inside a token that its words do not spell, such as French "du", it is the
 # token's offset and the number of words before the place.
@@ -71,16 +74,16 @@ def score_entities(
         + ("must match." if same else "must match, and spans are compared by their characters.")
     ]
     if missed := [name for name, row in table.items() if not row.system]:
-        conditions.append(f"Gold entity types that the system never gives: {_some(missed)}.")
+        conditions.append(
+            f"Gold entity types that the system never gives: {listing(missed, _LISTED)}."
+        )
     if extra := [name for name, row in table.items() if not row.gold]:
-        conditions.append(f"System entity types that the gold never has: {_some(extra)}.")
+        conditions.append(
+            f"System entity types that the gold never has: {listing(extra, _LISTED)}."
+        )
     return Report(
         {"EntityF1": counts.f1, "EntityPrecision": counts.precision, "EntityRecall": counts.recall},
         conditions,
         counts={"EntityF1": counts},
         by_label={"EntityF1": table},
     )
-
-
-def _some(types: Sequence[str], most: int = 8) -> str:
-    return ", ".join(types[:most]) + f" and {len(types) - most} more" * (len(types) > most)

@@ -105,10 +105,11 @@ class EntityHead(Head[EntityTags]):
 
     @classmethod
     def dev_scores(cls, bank: Treebank, parsed: Sequence[Sentence]) -> dict[str, float]:
-        if (right := cls.correct(bank.sentences, parsed)) is None:
+        from arcspan.scoring.entities import has_entities, score_entities  # a parse needs no scorer
+
+        if not has_entities(bank.sentences):
             return {}
-        wanted = sum(len(entity_spans(sentence.columns.ner)) for sentence in bank.sentences)
-        return {"EntityF1": 200 * right.count(True) / (wanted + len(right))}
+        return {"EntityF1": score_entities(bank.sentences, parsed)["EntityF1"]}
 
     @classmethod
     def correct(

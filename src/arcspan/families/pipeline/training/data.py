@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from arcspan.document import DataError, Sentence
+from arcspan.document.errors import listing
 from arcspan.families.pipeline.heads import HEADS
 from arcspan.families.pipeline.heads.base import Labels
 from arcspan.families.pipeline.heads.entities import EntityHead
@@ -92,7 +93,7 @@ def extend_labels(known: Labels, found: Labels) -> Labels:
         chosen[name] = extended(old, labels)
         new = map(HEADS[name].label_names, chosen[name][len(old) :])
         if shown := ["+".join(names) for names in new if names]:
-            logger.info(f"New {name} values: {_some(shown)}")
+            logger.info(f"New {name} values: {listing(shown, _LISTED)}")
     return chosen
 
 
@@ -103,14 +104,9 @@ def report_unseen(dev: Sequence[Treebank], labels: Labels) -> None:
             if unseen := sorted(_names(name, found.get(name, ())) - _names(name, known)):
                 logger.warning(
                     f"{bank.name}: {name} values that training never shows will be scored wrong: "
-                    + _some(unseen)
+                    + listing(unseen, _LISTED)
                 )
 
 
 def _names(head: str, labels: Iterable[Any]) -> set[str]:
     return {name for label in labels for name in HEADS[head].label_names(label)}
-
-
-def _some(values: Sequence[str]) -> str:
-    more = f" and {len(values) - _LISTED} more" if len(values) > _LISTED else ""
-    return ", ".join(values[:_LISTED]) + more
