@@ -3,18 +3,22 @@
 import gzip
 import io
 import socket
+import sys
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 import toy
 from cli.conftest import command  # noqa: F401
 from howto import run_page
 
+from arcspan.cli import main
 from arcspan.datasets import ud
-from arcspan.datasets.paths import choose_part, fetched_folder, locate
+from arcspan.datasets.paths import PARTS, choose_part, fetched_folder, locate, pieces
 from arcspan.document import UsageError
+from arcspan.store.folder import ModelFolder
 
 README = """# Summary
 License: not this one
@@ -180,8 +184,55 @@ def test_a_clone_of_a_repository_stands_for_its_parts(tmp_path):
         if "/" not in name:
             (tmp_path / name).touch()
     assert choose_part(str(tmp_path), "dev") == str(tmp_path / "pt_bosque-ud-dev.conllu")
-    with pytest.raises(UsageError, match=r"several files; join them: pt_bosque-ud-train-a\."):
+    found = pieces(choose_part(str(tmp_path), "train"))
+    assert found == [str(tmp_path / f"pt_bosque-ud-train-{x}.conllu") for x in ("a", "b-1")]
+    (tmp_path / "pt_bosque-ud-train.conllu").touch()
+    assert choose_part(str(tmp_path), "train") == str(tmp_path / "pt_bosque-ud-train.conllu")
+    (tmp_path / "pt_gsd-ud-train.conllu").touch()
+    with pytest.raises(UsageError, match=r"several train parts.*pt_gsd-ud-train"):
         choose_part(str(tmp_path), "train")
+
+
+@pytest.mark.parametrize("name", ["UD_Czech [1]", "ud/cs_pdt"])
+def test_a_part_in_several_files_is_one_treebank(command, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("ARCSPAN_DATA", str(tmp_path / "corpora"))
+    (clone := tmp_path / ("corpora" if name.startswith("ud/") else "") / name).mkdir(parents=True)
+    for part in PARTS:
+        for suffix, count in (("a-1", 7), ("b", 4)):
+            toy.save(clone / f"cs_pdt-ud-{part}-{suffix}.conllu", count, count)
+    status, _, err = command("train", "pcfg", "--train", name, "-o", "model")
+    assert status == 0, err
+    files = ModelFolder.open("model").manifest.data
+    assert [(file.role, file.sentences) for file in files] == [("train", 11), ("dev", 11)]
+    Path("joined.conllu").write_text(toy.treebank(7, 7) + toy.treebank(4, 4))
+    assert command("evaluate", "model", name) == command("evaluate", "model", "joined.conllu")
+    second = clone / "cs_pdt-ud-train-b.conllu"
+    second.write_text(second.read_text().replace("\t0\troot", "\t1\tdep"))
+    assert "train-b.conllu, line" in command("train", "pcfg", "--train", name, "-o", "other").err
+
+
+def test_the_newest_languages_have_their_codes():
+    names = ("ud/gor_bungololombi", "ud/kbc_unicamp", "ud/ruc_rdt")
+    assert [ud.Treebank.named(name).repository.lower() for name in names] == [
+        "ud_gorontalo-bungololombi",
+        "ud_kadiweu-unicamp",
+        "ud_ruuli-rdt",
+    ]
+
+
+@pytest.mark.parametrize(("terminal", "answer"), [(False, "y"), (True, "n"), (True, "y")])
+def test_training_offers_to_fetch_on_a_terminal(capsys, tmp_path, monkeypatch, terminal, answer):
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"{answer}\n"))
+    for stream in (sys.stdin, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: terminal)
+    small = [f"--set={key}={value}" for key, value in toy.SMALL.items()]
+    line = ["train", "--train", "ud/pt_bosque", *small, "--set=training.updates=1"]
+    with pytest.raises(SystemExit) as stopped:
+        main([*line, "-o", f"{tmp_path}/model"])
+    err, agreed = capsys.readouterr().err, terminal and answer == "y"
+    assert ("Fetch it from http://127.0.0.1" in err) == terminal
+    assert ("run arcspan data fetch ud/pt_bosque" in err) != agreed
+    assert (stopped.value.code == 0) == (fetched_folder() / "ud/pt_bosque").exists() == agreed
 
 
 def test_recipes_find_data_in_the_named_folder_and_then_in_the_cache(

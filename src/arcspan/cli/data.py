@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from typing import Annotated
 
 import typer
@@ -50,7 +52,7 @@ def fetch(
         typer.Option(
             "--mirror",
             metavar="URL",
-            envvar="ARCSPAN_UD_MIRROR",
+            envvar=ud.MIRROR_VARIABLE,
             help="Where REPOSITORY/archive/VERSION.tar.gz is found.",
         ),
     ] = ud.REPOSITORIES,
@@ -70,6 +72,23 @@ def fetch(
     else:
         tell(f"{treebank.name} is in the cache already; --overwrite fetches it again.")
     _describe(treebank)
+
+
+def offer_fetch(name: str) -> bool:
+    """On a terminal, ask whether to fetch a missing treebank. True if it is there afterwards."""
+    if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
+        return False
+    treebank, mirror = (
+        ud.Treebank.named(name),
+        os.environ.get(ud.MIRROR_VARIABLE) or ud.REPOSITORIES,
+    )
+    if treebank.name != name.lower():  # it would be stored under another name
+        return False
+    source = f"{mirror.rstrip('/')}/{treebank.repository}"
+    if not typer.confirm(f"{name} is not here yet. Fetch it from {source}?", True, err=True):
+        return False
+    fetch(name, mirror=mirror)
+    return True
 
 
 @data.command("list")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 import arcspan
+from arcspan.cli.data import offer_fetch
 from arcspan.cli.options import Encoding
+from arcspan.datasets.paths import MissingTreebank
 from arcspan.store.families import DEFAULT_FAMILY, FAMILIES
 from arcspan.system.memory import limit_kernel_caches, reuse_large_blocks
 
@@ -66,7 +69,8 @@ def train(
 
     limit_kernel_caches()
     reuse_large_blocks()
-    arcspan.train(
+    run = partial(
+        arcspan.train,
         family,
         output=output,
         train=train or (),
@@ -83,3 +87,10 @@ def train(
         resume=resume,
         overwrite=overwrite,
     )
+    while True:
+        try:
+            run()
+            return
+        except MissingTreebank as missing:
+            if not offer_fetch(missing.treebank):
+                raise

@@ -19,6 +19,7 @@ from arcspan.document import ArcspanError, UsageError
 from arcspan.system.files import atomic_folder, atomic_output
 
 REPOSITORIES = "https://github.com/UniversalDependencies"
+MIRROR_VARIABLE = "ARCSPAN_UD_MIRROR"
 LATEST = "master"  # the branch that holds the latest release
 LICENCE, README, SOURCE = "LICENSE.txt", "README.md", "SOURCE.txt"
 MAX_BYTES = 4 * 2**30  # both packed and unpacked; ten times the largest treebank

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from arcspan.datasets.paths import pieces
 from arcspan.document import DataError, Document, Sentence, normalise
 from arcspan.document.ranking import first_parses
 from arcspan.document.sentence import space_follows
@@ -86,7 +87,8 @@ def evaluate_file(
     enhanced: bool = False,
 ) -> Report:
     """Parse and score a treebank. `gold_tags` says that the parser uses its input's tags."""
-    sentences = first_parses(read_sentences(path, encoding=encoding))
+    files = (read_sentences(file, encoding=encoding) for file in pieces(os.fspath(path)))
+    sentences = (sentence for file in files for sentence in first_parses(file))
     gold = list(filter(len, map(normalise, sentences)))
     if not gold:
         raise DataError("the file holds no sentence", os.fspath(path))

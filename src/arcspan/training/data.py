@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from arcspan.datasets.paths import choose_part, parts_of
-from arcspan.document import DataError, UsageError, normalise
+from arcspan.datasets.paths import choose_part, parts_of, pieces
+from arcspan.document import DataError, Sentence, UsageError, normalise
 from arcspan.document.ranking import first_parses
 from arcspan.formats import read_sentences
 from arcspan.formats.trees import attach_trees
@@ -31,8 +31,14 @@ from arcspan.training.spacing import can_guess, guess_spacing
 
 
 def _read(source: Source, encoding: str | None) -> Treebank:
-    path = locate(source.path)
-    sentences = first_parses(read_sentences(path, encoding=encoding))
+    path = file = locate(source.path)
+
+    def read_pieces() -> Iterator[Sentence]:
+        nonlocal file  # the one that holds the latest sentence
+        for file in pieces(path):
+            yield from first_parses(read_sentences(file, encoding=encoding))
+
+    sentences = read_pieces()
     if source.trees:
         trees = locate(source.trees)
         sentences = attach_trees(
@@ -40,9 +46,9 @@ def _read(source: Source, encoding: str | None) -> Treebank:
         )
     kept = []
     for sentence in evenly(filter(len, map(normalise, sentences)), source.share):
-        if faults := tree_faults(sentence, path):
+        if faults := tree_faults(sentence, file):
             raise faults[0]
-        blank(sentence, path)  # refuses words that the parser would refuse
+        blank(sentence, file)  # refuses words that the parser would refuse
         kept.append(sentence)
     require_words(kept, path)
     if source.guess_spacing:
