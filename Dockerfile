@@ -2,8 +2,10 @@
 FROM python:3.11-slim
 
 ARG EXTRAS=serve
+ARG LANGUAGES=yes
 COPY . /tmp/arcspan
-RUN pip install --no-cache-dir "/tmp/arcspan[$EXTRAS]" && python /tmp/arcspan/docker/warm_cache.py
+RUN pip install --no-cache-dir "/tmp/arcspan[$EXTRAS]" ${LANGUAGES:+/tmp/arcspan/languages} \
+    && python /tmp/arcspan/docker/warm_cache.py
 
 RUN useradd --create-home arcspan
 USER arcspan

@@ -1,10 +1,11 @@
-"""Compile every kernel that the bundled models use, so that no later run has to.
+"""Compile every kernel that the shipped models use, so that no later run has to.
 
 Run it as the owner of the installation: the code is then cached beside arcspan's source, where
 every user can read it.
 """
 
 import arcspan
+from arcspan.store.packages import LANGUAGES_PACKAGE, installed_models
 
 MODELS = ("en-fast", "en-accurate", "en-greedy")
 COLUMNS = ("lemma", "upos", "xpos", "feats", "head", "deprel")
@@ -27,3 +28,6 @@ for model in MODELS:
         nlp(parsed, keep=COLUMNS)
         nlp(parsed, keep=COLUMNS, best=3)
 arcspan.load("en-greedy", beam=4)(TEXT)
+for named in installed_models()[0]:
+    if named.package == LANGUAGES_PACKAGE:
+        arcspan.load(named.full_name)(TEXT + "北风停了。風がやんだ。 바람이 그쳤다.")

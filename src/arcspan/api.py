@@ -14,22 +14,24 @@ from arcspan.store.families import DEFAULT_FAMILY, FAMILIES, Kind, family_of, im
 from arcspan.store.finding import DEFAULT_MODEL
 from arcspan.store.folder import Manifest, ModelFolder
 from arcspan.store.loading import open_model
-from arcspan.store.model import CPU
+from arcspan.store.model import CPU, Model
 from arcspan.system.extras import require
 from arcspan.system.paths import refuse_url
 
 if TYPE_CHECKING:
     from arcspan.parsing.parser import Parser
     from arcspan.scoring import Report
-    from arcspan.store.model import Model
     from arcspan.training.contract import Learner
 
 File = str | os.PathLike[str]
+ParserName = Literal[
+    "en-fast", "en-accurate", "en-greedy", "da", "ja", "ko", "pt", "sv", "tr", "zh"
+]
 
 
 @overload
 def load(
-    model: Literal["en-fast", "en-accurate", "en-greedy"] = ...,
+    model: ParserName = ...,
     *,
     threads: int | None = None,
     beam: int | None = None,
@@ -46,7 +48,7 @@ def load(
     beam: int | None = None,
     device: str = CPU,
 ) -> Any:
-    """Open a bundled model by name, a model folder, an ARPA file or a file of word vectors.
+    """Open a model by its name or language, a model folder, an ARPA file or a file of vectors.
 
     The result is a `Parser`, a `Predictor`, a `LanguageModel` or `Vectors`, as the model's family
     has it. By default up to four cores are used. A model that searches with a beam keeps `beam`
@@ -162,7 +164,7 @@ def evaluate(
 
     if not Path(gold).is_file():
         gold = locate(choose_part(os.fspath(gold), "test"))
-    if isinstance(model, str | os.PathLike):
+    if not isinstance(model, Model):
         parser = load(model, device=CPU if device is None else device)
     elif device is None:
         parser = model

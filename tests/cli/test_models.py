@@ -1,10 +1,12 @@
 import shutil
 from pathlib import Path
 
+from model_packages import install  # noqa: F401
+
 from arcspan.store.folder import ModelFolder
 
 
-def test_the_list_holds_the_default_model(command):
+def test_the_list_holds_the_default_model(command, install):
     status, out, err = command("models")
     header, *rows = map(str.split, out.splitlines())
     assert (status, err, header) == (0, "", ["Name", "Family", "Size", "Description"])

@@ -13,7 +13,7 @@ from arcspan.store.model import CPU
 
 
 def evaluate(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A bundled model or a folder.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model's name or folder.")],
     gold: Annotated[
         str, typer.Argument(metavar="GOLD", help="Test data; for a parser, CoNLL-U, trees or iob2.")
     ],

@@ -59,7 +59,7 @@ def parse(
     inputs: Inputs = None,
     texts: Texts = None,
     model: Annotated[
-        str, typer.Option("--model", "-m", metavar="MODEL", help="A bundled model or a folder.")
+        str, typer.Option("--model", "-m", metavar="MODEL", help="A model's name or folder.")
     ] = DEFAULT_MODEL,
     output: Annotated[
         str,

@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from arcspan.document import ArcspanError, ModelError
-from arcspan.store.finding import MANIFEST, find_model, named_models
+from arcspan.store.finding import MANIFEST, find_named
+from arcspan.store.missing import missing_model
 
 FORMAT = 2  # format 1, and `needs`
 CARD = "README.md"
@@ -24,6 +25,8 @@ VOCABULARY = "vocabulary.json"  # a list of words, or a transformer's subword to
 KNOWN_NEEDS = frozenset(
     [
         "bert",  # a transformer with BERT's layers, stored without a graph
+        "character-hints",  # a tokenizer with the lexicon of a script without spaces
+        "inner-marks",  # a tokenizer that knows tokens with a space, a full stop or a clitic inside
         "line-breaks",  # a tokenizer that weighs the layout of lines, or has lists of words
         "rules",  # decoding under the rules of Universal Dependencies
         *("upos", "xpos", "feats", "lemma", "deprel", "phrases", "ner"),  # a pipeline's heads
@@ -103,8 +106,10 @@ def _own_checksum(manifest: Manifest) -> str:
 class ModelFolder:
     """A model's files, checked as they are read. A pickle of it holds those that were read.
 
-    `name` is set if the model was found by its name.
+    `name` is set if a bundled model was found by its name, and `full_name` if any model was.
     """
+
+    full_name: str | None = None
 
     def __init__(
         self, path: Path, manifest: Manifest, files: Mapping[str, bytes], name: str | None = None
@@ -117,26 +122,26 @@ class ModelFolder:
     @classmethod
     def open(cls, model: str | os.PathLike[str]) -> ModelFolder:
         """Open a model by its name or its path."""
-        named = find_model(model)
-        path = named or Path(model)
+        named = find_named(model)
+        path = named.path if named else Path(model)
         if path.is_file():
             raise ModelError(
                 f"{model} is a file, not a model's folder; only ARPA text and word vectors are "
                 "read from one file, and a command's MODEL comes before its data"
             )
         if not (path / MANIFEST).is_file():
-            cause = f"it has no {MANIFEST}" if path.is_dir() else "there is no such folder"
-            names = ", ".join(named_models())
-            raise ModelError(f"{model} is not a model: {cause}; the bundled models are {names}")
+            raise missing_model(model)
         try:
             content = (path / MANIFEST).read_bytes()
             check_version(content, model)
             manifest = msgspec.json.decode(content, type=Manifest)
             if manifest.checksum not in ("", _own_checksum(manifest)):
                 raise ValueError("the network or the labels do not match their checksum")
-            return cls(path, manifest, {}, named.name if named else None)
         except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
             raise ModelError(f"the model {model} is damaged: {MANIFEST}: {error}") from None
+        folder = cls(path, manifest, {}, named.name if named and not named.package else None)
+        folder.full_name = named.full_name if named else None
+        return folder
 
     @classmethod
     def of(cls, path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> ModelFolder:
@@ -177,7 +182,7 @@ class ModelFolder:
     @property
     def reference(self) -> str:
         """What finds this model from another process or working folder."""
-        return self.name or os.fspath(self.path.absolute())
+        return self.full_name or os.fspath(self.path.absolute())
 
     @property
     def size(self) -> int:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import reprlib
 from typing import Any, NamedTuple
 
 from arcspan.document import UsageError
 from arcspan.store.families import FAMILIES, Family, Kind, family_of, imported
-from arcspan.store.finding import find_model
+from arcspan.store.finding import DEFAULT_MODEL, is_bundled
 from arcspan.store.folder import ModelFolder
 from arcspan.store.model import CPU, LoadOptions, Model
 from arcspan.system.extras import require
@@ -68,7 +69,11 @@ class FoundModel(NamedTuple):
 
 def open_model(model: FilePath) -> FoundModel:
     """Find a model by its name, its folder, or its file, such as one of ARPA or of vectors."""
-    if not find_model(model) and os.path.isfile(model):  # noqa: PTH113 (Path's can raise)
+    if not isinstance(model, str | os.PathLike):
+        raise UsageError(
+            f'a model is a name such as "{DEFAULT_MODEL}" or a path, not {reprlib.repr(model)}'
+        )
+    if not is_bundled(model) and os.path.isfile(model):  # noqa: PTH113 (Path's can raise)
         for family in FAMILIES.values():
             if family.recognises and imported(family.recognises)(model):
                 return FoundModel(model, family)

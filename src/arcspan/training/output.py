@@ -12,7 +12,7 @@ from pathlib import Path
 
 from arcspan.document import ArcspanError, UsageError
 from arcspan.formats.protection import check_replaceable, refusal
-from arcspan.store.finding import find_model
+from arcspan.store.finding import find_named, is_bundled
 from arcspan.store.folder import CARD, listed_files
 from arcspan.system.files import atomic_folder, beside, locked
 
@@ -74,8 +74,12 @@ def claim_output(given: Path, resume: bool, overwrite: bool) -> Iterator[Output]
         raise UsageError(f"{given} is a mount point: name a folder in it, such as {given}/model")
     if path.exists() and not path.is_dir():
         raise UsageError(f"{given} is a file and not a model: name a folder")
-    if find_model(str(given)):
+    if is_bundled(str(given)):
         logger.warning(f"A bundled model is called {given} too: name yours as ./{given}.")
+    elif named := find_named(str(given)):
+        logger.info(
+            f"In this folder, {given} will name your model, and no longer {named.full_name}."
+        )
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         for folder in filter(Path.exists, [path.parent, path]):

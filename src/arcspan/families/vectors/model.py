@@ -24,7 +24,7 @@ from arcspan.parsing.word_features import folded, normalised
 from arcspan.scoring import Report
 from arcspan.store.embeddings import read_table
 from arcspan.store.families import TABLES, Kind, family_of
-from arcspan.store.finding import find_model
+from arcspan.store.finding import find_model, is_bundled
 from arcspan.store.folder import VOCABULARY, WEIGHTS, ModelFolder
 from arcspan.store.model import LoadOptions, Model
 from arcspan.store.weights import Weights
@@ -63,6 +63,8 @@ def _unit_length(values: Floats) -> Floats:
 
 def _open_folder(source: FilePath) -> ModelFolder | None:
     """The model that `source` names, or None if it is to be read as a file of vectors."""
+    if os.path.isfile(source) and not is_bundled(source):  # noqa: PTH113 (Path's can raise)
+        return None
     is_model = find_model(source) or os.path.isdir(source)  # noqa: PTH112 (Path's can raise)
     return ModelFolder.open(source) if is_model else None
 

@@ -1,0 +1,1 @@
+"""arcspan's models for languages other than English. Each folder here is one."""
