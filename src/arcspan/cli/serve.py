@@ -15,8 +15,9 @@ import typer
 
 from arcspan.cli.messages import tell
 from arcspan.cli.options import Device
-from arcspan.document import UsageError
+from arcspan.document import ArcspanError, UsageError
 from arcspan.store.families import Kind
+from arcspan.store.finding import DEFAULT_MODEL, bundled_models, named_models
 from arcspan.store.loading import open_model
 from arcspan.store.model import CPU
 from arcspan.system.extras import require
@@ -35,6 +36,18 @@ def _load(named: dict[str, str], threads: int | None, device: str) -> dict[str, 
     }
 
 
+def _load_installed(threads: int | None, device: str) -> dict[str, Parser]:
+    """The parsers of installed packages. Nobody named them, so one that fails is left out."""
+    parsers = {}
+    for id, named in named_models().items():
+        try:
+            if named.package and (model := open_model(named.full_name)).family.kind == Kind.PARSER:
+                parsers[id] = model.load(threads, device=device if model.can_use_device() else CPU)
+        except ArcspanError as error:
+            tell(f"Not serving {id}: {error}")
+    return parsers
+
+
 def serve(
     models: Annotated[
         list[str] | None,
@@ -42,8 +55,8 @@ def serve(
             "--model",
             "-m",
             metavar="MODEL",
-            help="A bundled model or a folder. Repeatable, and the first is the default. "
-            "Default: all the bundled models, en-fast first.",
+            help="A model's name or folder. Repeatable, and the first is the default. "
+            "Default: all the bundled and installed parsers, en-fast first.",
         ),
     ] = None,
     port: Annotated[
@@ -67,15 +80,16 @@ def serve(
     require("serve", "the server")
     from arcspan.server.app import create_app
     from arcspan.server.running import address, listen, make_server
-    from arcspan.store.finding import DEFAULT_MODEL, named_models
 
     named: dict[str, str] = {}
-    for model in dict.fromkeys(models or [DEFAULT_MODEL, *named_models()]):
+    for model in dict.fromkeys(models or [DEFAULT_MODEL, *bundled_models()]):
         id = Path(os.path.abspath(model)).name  # noqa: PTH100 (a link keeps its own name)
         if named.setdefault(id, model) != model:
             raise UsageError(f"{named[id]} and {model} would both have the id {id}; rename one")
     with listen(host, port) as listener:
         parsers = _load(named, threads, device)
+        if not models:
+            parsers |= _load_installed(threads, device)
         for parser in parsers.values():
             parser("This loads the compiled code.")
         server = make_server(create_app(parsers, round(max_body * 1e6), max_queue))

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from arcspan.datasets.languages import language_of_model, language_of_udpipe_model
 from arcspan.document import Columns, Document, Sentence, UsageError
 from arcspan.document.errors import excerpt
 from arcspan.formats.conllu_writer import write_conllu
@@ -35,7 +36,7 @@ class ParseRequest(Struct, forbid_unknown_fields=True):
     sentences: Annotated[
         list[list[str]] | None, Meta(description="Sentences that are already split into words.")
     ] = None
-    model: Annotated[str | None, Meta(description="An id from /models.")] = None
+    model: Annotated[str | None, Meta(description="An id from /models, or a language.")] = None
     format: Annotated[
         Literal["json", "conllu", "trees", "iob2"], Meta(description="All but json are plain text.")
     ] = "json"
@@ -51,9 +52,18 @@ class ParsedDocument(SavedDocument, kw_only=True):
     model: str
 
 
+def _id_of_language(models: Models, name: str) -> str | None:
+    """The first model of the language that `name` stands for. An id may start with `PACKAGE:`."""
+    code = language_of_udpipe_model(name)
+    ids = (id for id in models if code and language_of_model(id.rpartition(":")[2]) == code)
+    return next(ids, None)
+
+
 def choose_model(models: Models, name: str | None) -> tuple[str, Parser]:
     """A request can name only the models that the server was started with."""
     name = name or next(iter(models))
+    if name not in models:
+        name = _id_of_language(models, name) or name
     if name not in models:
         raise UsageError(f"there is no model {excerpt(name)} here; choose from {', '.join(models)}")
     return name, models[name]

@@ -45,7 +45,9 @@ class ProcessRequest(Struct):
     """The fields of a query or a form. As in UDPipe, any others are ignored."""
 
     data: Annotated[str, Meta(description="The input, in UTF-8.", examples=[EXAMPLE])]
-    model: Annotated[str, Meta(description="An id from /models.")] = ""
+    model: Annotated[str, Meta(description="An id from /models, or UDPipe's name for a model.")] = (
+        ""
+    )
     tokenizer: Annotated[
         str | UnsetType,
         Meta(

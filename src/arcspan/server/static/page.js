@@ -4,6 +4,16 @@ const [form, text, pattern, model, enhanced, fault, status, conllu, iob2, senten
 const TREES = { dependency: "Dependencies", constituency: "Constituents" };
 const PAUSE = 350; // milliseconds without typing, after which the text is parsed
 const LEAST_SCALE = 0.7; // a tree that is still too wide scrolls
+const SAMPLES = {
+  en: text.defaultValue,
+  da: "Maria Costa vil besøge den gård, som vi så i Peru.",
+  ja: "マリアはペルーで見た農場を訪ねたいと思っている。",
+  ko: "마리아는 우리가 페루에서 본 농장을 방문하고 싶어 한다.",
+  pt: "Maria Costa quer visitar a fazenda que vimos no Peru.",
+  sv: "Maria Costa vill besöka gården som vi såg i Peru.",
+  tr: "Maria Costa, Peru'da gördüğümüz çiftliği ziyaret etmek istiyor.",
+  zh: "玛丽亚想参观我们在秘鲁看到的农场。",
+};
 let request, timer, pointed;
 
 // Strings become text nodes, so nothing that a user typed is ever read as HTML.
@@ -149,7 +159,17 @@ text.oninput = pattern.oninput = () => {
 text.onkeydown = (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
 };
-model.onchange = enhanced.onchange = parse;
+// A sample that the user has not edited follows the model's language.
+function chooseSample() {
+  const code = model.value.split("-")[0];
+  if (Object.hasOwn(SAMPLES, code) && Object.values(SAMPLES).includes(text.value)) text.value = SAMPLES[code];
+}
+
+model.onchange = () => {
+  chooseSample();
+  parse();
+};
+enhanced.onchange = parse;
 for (const button of document.querySelectorAll("[data-pattern]")) {
   button.onclick = () => {
     pattern.value = button.dataset.pattern;
@@ -163,4 +183,5 @@ addEventListener("scroll", () => point(pointed), true);
 
 const { models } = await (await fetch("models")).json();
 model.append(...Object.keys(models).map((id) => element("option", { value: id }, id)));
+chooseSample();
 parse();
