@@ -10,6 +10,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +18,17 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
+from arcspan.datasets.languages import TREEBANKS, language_code
 from arcspan.integrations.spacy_chunks import noun_chunks
 from arcspan.integrations.spacy_columns import annotate, cut_sentences, needs_sentences
 from arcspan.integrations.spacy_entities import add_entities, has_recogniser, later_rulers
+from arcspan.integrations.spacy_multiwords import expansions_of, merged, words_of
+from arcspan.integrations.spacy_tokenizer import ModelTokenizer
 from arcspan.integrations.spacy_trees import NonConstituentException, add_extensions, store_trees
 from arcspan.system.files import atomic_folder
 
 if TYPE_CHECKING:
+    from arcspan.document import Sentence
     from arcspan.parsing.parser import Parser
 
 __all__ = ["NonConstituentException", "add_extensions", "make_component"]
@@ -35,7 +40,7 @@ _CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
 @Language.factory(  # type: ignore[untyped-decorator]
     "arcspan",
     default_config={
-        "model": "en-fast",
+        "model": None,
         "threads": None,
         "overwrite": True,
         "disable_tagger": False,
@@ -52,7 +57,7 @@ _CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
 def make_component(
     nlp: Language,
     name: str,
-    model: str,
+    model: str | None,
     threads: int | None,
     overwrite: bool,
     disable_tagger: bool,
@@ -61,12 +66,24 @@ def make_component(
 ) -> Component:
     """Earlier annotation stays if `overwrite` is off, and earlier tags if `disable_tagger`.
 
-    By default, `entities` are set unless another component is a recogniser of entities.
+    By default, `model` is that of the pipeline's language, and `entities` are set unless another
+    component is a recogniser of entities.
     """
+    from arcspan.store.finding import DEFAULT_MODEL, is_bundled, model_of_language
+
+    lacking = None
+    if model is None:
+        named = model_of_language(code := language_code(nlp.lang or ""))
+        model, lacking = (named.full_name, None) if named else (DEFAULT_MODEL, code)
     if model.startswith("benepar_en") and not Path(model).exists():
         logger.warning("%s is a model of benepar's; using en-accurate in its place.", model)
         model = "en-accurate"
     component = Component(nlp, model, threads, overwrite, disable_tagger, line_breaks, entities)
+    component.lacking = lacking
+    # Without a package for segmenting, spaCy makes a token of each Chinese character.
+    if getattr(nlp.tokenizer, "segmenter", None) == "char" and not is_bundled(model):
+        nlp.tokenizer = ModelTokenizer(nlp)
+        nlp.config["nlp"]["tokenizer"] = {"@tokenizers": "arcspan"}
     # The vocabulary gives the chunker to every Doc, also to one from a worker or from a file.
     former = nlp.vocab.get_noun_chunks
     if former is None or nlp.lang in _CHUNKERS_FOR_OTHER_LABELS:
@@ -76,6 +93,8 @@ def make_component(
 
 class Component:
     """Parses spaCy's tokens, inside the sentence boundaries that are already set."""
+
+    lacking: str | None = None  # the pipeline's language, while English stands in for it unnoticed
 
     def __init__(
         self,
@@ -111,25 +130,42 @@ class Component:
             self._model = parser.folder.reference
         return self._parsers[process]
 
+    def split(self, texts: list[str]) -> list[list[Sentence]]:
+        return self._load().split(texts, line_breaks=self._line_breaks)
+
+    def _warn_of_language(self) -> None:
+        """At the first parse, since until then `from_disk` may supply a model."""
+        if self.lacking in TREEBANKS:
+            from arcspan.store.missing import how_to_get
+
+            logger.warning(f"Parsing with the English {self._model}. {how_to_get(self.lacking)}")
+        self.lacking = None
+
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            parser = self._load()
-            texts = [doc.text if needs_sentences(doc) else "" for doc in batch]
-            found = parser.split(texts, line_breaks=self._line_breaks)
+            self._warn_of_language()
+            expand = self._nlp.lang != "en"  # spaCy's English tokenizer splits contractions itself
+            found = self.split([x.text if expand or needs_sentences(x) else "" for x in batch])
             spans = [
                 cut_sentences(doc, {sentence.offsets[0] for sentence in sentences})
                 for doc, sentences in zip(batch, found, strict=True)
             ]
-            parsed = parser.pipe([span.forms for span in each if span.words] for each in spans)
+            words = [
+                [words_of(doc, span, expansions) for span in each if span.words]
+                for doc, each, sentences in zip(batch, spans, found, strict=True)
+                for expansions in [expansions_of(sentences if expand else ())]
+            ]
+            parsed = self._load().pipe([list(chain(*x)) for x in each] for each in words)
             entities = self._entities
             if entities is None:
                 entities = not has_recogniser(self._nlp, self)
             rulers = later_rulers(self._nlp, self)
-            for doc, each, document in zip(batch, spans, parsed, strict=True):
-                sentences = iter(document.sentences)
+            for doc, each, tokens, document in zip(batch, spans, words, parsed, strict=True):
+                worded = (span for span in each if span.words)
+                sentences = map(merged, document.sentences, worded, tokens)
                 pairs = [(span, next(sentences) if span.words else None) for span in each]
                 annotate(doc, pairs, self._overwrite, self._keep_tags)
                 store_trees(doc, pairs)
@@ -140,19 +176,19 @@ class Component:
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         """A model that is not bundled is copied into the saved pipeline."""
-        self._load()
-        source, copy = Path(self._model), Path(path, "model").resolve()
-        if source != copy:
-            if source.is_absolute():
-                with atomic_folder(copy) as fresh:
-                    for file in filter(Path.is_file, source.iterdir()):
-                        shutil.copyfile(file, fresh / file.name)
-            else:
-                shutil.rmtree(copy, ignore_errors=True)
+        folder = self._load().folder
+        source = folder.path if folder.full_name else Path(self._model)
+        copy = Path(path, "model").resolve()
+        if folder.name:
+            shutil.rmtree(copy, ignore_errors=True)
+        elif source != copy:
+            with atomic_folder(copy) as fresh:
+                for file in filter(Path.is_file, source.iterdir()):
+                    shutil.copyfile(file, fresh / file.name)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Component:
         if (copy := Path(path, "model")).is_dir():
-            self._model, self._parsers = str(copy), {}
+            self._model, self._parsers, self.lacking = str(copy), {}, None
         self._load()
         return self
 
