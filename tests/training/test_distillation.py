@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 import toy
 from formats.samples import sentences_of
@@ -65,6 +67,7 @@ def test_silver_text_is_learnt_without_a_teacher_and_adds_no_lemma(train, tmp_pa
     student = train("student", SETTINGS | {"silver": [str(silver)]}, train=gold, dev=[])
     (sentence,) = student("the baker watched the owls .").sentences
     assert "(NP (DT the) (NN baker))" in str(sentence.constituency)
-    assert b"bird" not in student.folder.read("lemmas.json")
+    lexicon = gzip.decompress(student.folder.read("stems.json.gz"))
+    assert b"baker" in lexicon and b"bird" not in lexicon
     described = student.folder.manifest.data[-1]
     assert (described.role, described.sentences) == ("silver", 200)

@@ -29,6 +29,7 @@ KNOWN_NEEDS = frozenset(
         "inner-marks",  # a tokenizer that knows tokens with a space, a full stop or a clitic inside
         "line-breaks",  # a tokenizer that weighs the layout of lines, or has lists of words
         "rules",  # decoding under the rules of Universal Dependencies
+        "stems",  # a pipeline's lexicon as stems and endings
         *("upos", "xpos", "feats", "lemma", "deprel", "phrases", "ner"),  # a pipeline's heads
     ]
 )

@@ -11,6 +11,7 @@ from arcspan.families.pipeline.confidence import Calibration, Decoding
 from arcspan.families.pipeline.heads import HEADS
 from arcspan.families.pipeline.heads.base import Labels
 from arcspan.parsing.lemmas.lexicon import Entries
+from arcspan.parsing.lemmas.stems import STEMS, Stems
 from arcspan.parsing.subwords import Subwords, WindowFormat
 from arcspan.parsing.vocabulary import read_featuriser
 from arcspan.parsing.word_features import Featuriser
@@ -67,5 +68,7 @@ def read_vocabulary(folder: ModelFolder, shape: PipelineShape) -> Featuriser | S
     return read_featuriser(folder, shape.buckets)
 
 
-def read_lexicon(folder: ModelFolder) -> Entries:
+def read_lexicon(folder: ModelFolder) -> Stems | Entries:
+    if STEMS in folder.manifest.checksums:
+        return Stems.read(folder)
     return msgspec.json.decode(folder.read(LEMMAS), type=Entries)

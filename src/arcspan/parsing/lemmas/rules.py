@@ -20,6 +20,11 @@ CASES: dict[Case, Callable[[str], str]] = {
 }
 
 
+def shared_start(first: str, second: str) -> int:
+    """The length of the common prefix."""
+    return sum(takewhile(bool, map(eq, first, second)))
+
+
 class LemmaRule(NamedTuple):
     case: Case
     old_prefix: str = ""
@@ -40,7 +45,7 @@ class LemmaRule(NamedTuple):
         """The stem is the common prefix or, if that is very short, the longest common substring."""
         form = CASES[case](form).replace("’", "'")
         old = new = 0
-        size = sum(takewhile(bool, map(eq, form, lemma)))
+        size = shared_start(form, lemma)
         if size < 3 <= min(len(form), len(lemma)):
             match = SequenceMatcher(None, form, lemma).find_longest_match()
             if match.size >= 3:

@@ -19,6 +19,7 @@ from arcspan.kernels.matmul import Rows
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.lemmas.inflections import Inflections
 from arcspan.parsing.lemmas.lexicon import Entries
+from arcspan.parsing.lemmas.stems import Stems
 from arcspan.store.weights import Weights
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Parts(NamedTuple):
     weights: Weights
     labels: Labels
     calibration: Calibration
-    lexicon: Entries
+    lexicon: Stems | Entries
     inflections: Inflections | None = None
 
 

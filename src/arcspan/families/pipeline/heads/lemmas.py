@@ -12,8 +12,10 @@ from arcspan.document import Sentence
 from arcspan.families.pipeline.heads.base import Group, Layers, Parts, TrainingBatch
 from arcspan.families.pipeline.heads.tags import TagHead
 from arcspan.kernels.arrays import Array, Ints, objects
+from arcspan.parsing.lemmas.analyser import Analyser
 from arcspan.parsing.lemmas.lexicon import Lexicon
 from arcspan.parsing.lemmas.rules import LemmaRule, lemma_rules
+from arcspan.parsing.lemmas.stems import Stems
 from arcspan.parsing.memo import Memo
 
 if TYPE_CHECKING:
@@ -40,7 +42,11 @@ class LemmaHead(TagHead):
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
-        self._lexicon = Lexicon(parts.lexicon, parts.inflections)
+        self._lexicon = (
+            Analyser(parts.lexicon, parts.inflections)
+            if isinstance(parts.lexicon, Stems)
+            else Lexicon(parts.lexicon, parts.inflections)
+        )
         self._lemmas = Memo(self._lemma)
 
     def _lemma(self, word: tuple[str, int, str | None, str | None]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import msgspec
 import numpy as np
 
 from arcspan.families.pipeline import stored
@@ -18,6 +17,7 @@ from arcspan.families.pipeline.training.data import (
     silver_examples,
 )
 from arcspan.families.pipeline.training.export_check import check_export
+from arcspan.families.pipeline.training.lexicon import with_lexicon
 from arcspan.families.pipeline.training.network import (
     PipelineNetwork,
     recurrent_encoder,
@@ -26,10 +26,9 @@ from arcspan.families.pipeline.training.network import (
 from arcspan.families.pipeline.training.settings import ADAPTING, INHERITED, RECURRENT, Config
 from arcspan.families.pipeline.training.task import PipelineTask
 from arcspan.nn.transformer import TransformerEncoder
-from arcspan.parsing.lemmas.lexicon import count_entries
 from arcspan.parsing.tokenizer.model import Tokenizer
 from arcspan.parsing.word_features import Featuriser
-from arcspan.store.folder import LEMMAS, ModelFolder, TrainingFile
+from arcspan.store.folder import ModelFolder, TrainingFile
 from arcspan.system.processes import spread
 from arcspan.training.contract import Data, Fit, Learner, Stage, Trained
 from arcspan.training.data import read_parser_data
@@ -93,17 +92,12 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
 
     annotator = model.eval().annotator()
     calibration = calibrate(annotator, Tokenizer.load(tokenizer.__getitem__), data)
-    lexicon = count_entries(s for bank in data.train for s in bank.sentences * bank.repeat)
-    if data.init:  # the old calibration and lexicon fill the gaps in the new ones
+    if data.init:  # the old calibration fills the gaps in the new one
         before = stored.read_calibration(stored.read_shape(data.init))
         weights = {**before.weights, **calibration.weights}
         calibration = Calibration(weights, calibration.decoding or before.decoding)
-        for tag, entries in stored.read_lexicon(data.init).items():
-            lexicon[tag] = entries | lexicon.get(tag, {})
-    trained = model.export(calibration)
-    return trained._replace(
-        files=trained.files | tokenizer | inflections | {LEMMAS: msgspec.json.encode(lexicon)}
-    )
+    trained = with_lexicon(model.export(calibration), data)
+    return trained._replace(files=trained.files | tokenizer | inflections)
 
 
 def _read(config: Config) -> tuple[Data, list[TrainingFile]]:
