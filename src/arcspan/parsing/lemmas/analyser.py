@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from math import inf, log
 from typing import NamedTuple
+from unicodedata import is_normalized
 
 from arcspan.parsing.lemmas.compounds import CompoundSplitter
 from arcspan.parsing.lemmas.inflections import Inflections
@@ -72,10 +73,10 @@ class Analyser:
         self._spelling = spelling = stems.spelling
         self._others = stems.others
         self._inflections = inflections if inflections and inflections.lines else None
-        self._capitals = {
-            context: {spelling.lower(lemma): lemma for lemma in lemmas}
-            for context, lemmas in stems.capitals.items()
-        }
+        self._capitals: dict[str, dict[str, str]] = {}  # by lower-case lemma and `case_context`
+        for context, lemmas in stems.capitals.items():
+            for lemma in lemmas:
+                self._capitals.setdefault(spelling.lower(lemma), {})[context] = lemma
         self._listed: dict[str, dict[str, str]] = {tag: {} for tag in stems.groups}
         self._compounds: dict[str, str] = {}  # the known ones, with their joiners
         edits: dict[str, dict[_Edit, int]] = {tag: {} for tag in stems.groups}
@@ -146,11 +147,13 @@ class Analyser:
 
     def lemma(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
         """`rule` is the network's."""
-        spelling, form, tag = self._spelling, plain_word(form), tag_name(upos, xpos)
+        if not (form.isalpha() and "ʼ" not in form and is_normalized("NFKC", form)):
+            form = plain_word(form)  # which is slow to find nothing to do outside ASCII
+        spelling, tag = self._spelling, tag_name(upos, xpos)
         lower = spelling.lower(form)
         lemma = self._lower_lemma(form, lower, rule, tag)
-        if (settled := self._capitals.get(case_context(upos, form))) and lemma in settled:
-            return settled[lemma]
+        if (cased := self._capitals.get(lemma)) and (found := cased.get(case_context(upos, form))):
+            return found
         if rule.case == "lower":
             return lemma
         if rule.case == "keep" and spelling.lower(guess := rule.apply(form)) == lemma:
@@ -163,7 +166,7 @@ class Analyser:
             guess = rule.apply(lower)
         else:
             guess = self._spelling.lower(rule.apply(form))
-        return guess if guess != lower or not any(rule[1:]) else None
+        return guess if guess != lower or not (rule.old_suffix or rule.old_prefix) else None
 
     def _lower_lemma(self, form: str, lower: str, rule: LemmaRule, tag: str) -> str:
         spelling, inflections = self._spelling, self._inflections

@@ -96,8 +96,9 @@ def _cuts(form: str, lemma: str, joined: bool) -> Iterator[tuple[str, str, str]]
 
 def _groups(lemmas: _Lemmas, spelling: Spelling) -> dict[str, dict[tuple[str, str], list[str]]]:
     """The stems of each tag and pair of endings. An ending is the longest that many stems take."""
+    decomposed = spelling.decomposed
     cuts = {
-        (tag, form): [*_cuts(*map(spelling.decomposed, (form, usual)), joined=spelling.joined)]
+        (tag, form): [*_cuts(decomposed(form), decomposed(usual), spelling.joined)]
         for (tag, form), (usual, *_) in sorted(lemmas.items())
     }
     distinct = {cut for each in cuts.values() for cut in each}
