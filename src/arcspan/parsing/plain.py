@@ -32,6 +32,8 @@ _LETTERS = dict.fromkeys("´ʼ＇", "'") | {c: normalize("NFKC", c) for c in "�
 # A mark that also opens a quotation is an apostrophe inside a word, or before a clitic.
 _GRAVE = re.compile(r"[`‘](?:(?<=[^\W\d].)(?=[^\W\d])|(?<!``)(?=[^\W\d]{1,2}(?![\w`’])))")
 _HYPHENATED = re.compile(rf"[{HYPHENS}](?<=\S.) (?=[^\W\d])")
+_UNSPACED = "\u0e00-\u0eff\u3005\u3041-\u30ff\u3400-\u9fff"  # Thai, Lao, kana and Han
+_WRAPPED = re.compile(rf" (?<=[{_UNSPACED}] )(?=[{_UNSPACED}])")
 _EMOJI = regex.compile(EMOJI)
 
 
@@ -41,7 +43,7 @@ def plain_lines(text: str) -> str:
     if not text.isascii():
         for char in INVISIBLE:
             text = text.replace(char, "")
-        text = normalize("NFC", text)
+        text = _WRAPPED.sub("", normalize("NFC", text))
         for char, plain in _LETTERS.items():
             text = text.replace(char, plain)
     return _GRAVE.sub("'", text) if "`" in text or "‘" in text else text

@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 from unicodedata import normalize
@@ -113,18 +114,34 @@ def _indent(gap: str) -> int:
     return len(f"{gap}.".splitlines()[-1].expandtabs(4)) - 1
 
 
-def _split(text: str) -> list[str]:
+@cache
+def _unspaced_atom() -> regex.Pattern[str]:
+    """For a language without spaces. A long-vowel mark is an atom, and a host ends before a word.
+
+    The rest of the first branch is a short cut.
+    """
+    return regex.compile(
+        rf"""
+        (?: [一-鿿ぁ-ゖァ-ヺーｰ、。，]
+          | (?: https?:// | www\. ) {_LABELS} [a-z]{{2,6}}+ (?= [一-鿿ぁ-ヺ] ) )
+        [{INVISIBLE}]*+ [{_SPACE}]*+ | {_ATOM.pattern}
+        """,
+        _FLAGS,
+    )
+
+
+def _split(text: str, atom: regex.Pattern[str] = _ATOM) -> list[str]:
     """The atoms of a text, each with the white space after it."""
     text = text.lstrip()
     if text.isascii() or not (_BEYOND_LATIN.search(text) and _JOINS_CLUSTER.search(text)):
-        return _ATOM.findall(text, concurrent=False)  # True would release the GIL at every atom
+        return atom.findall(text, concurrent=False)  # True would release the GIL at every atom
     plain = _FLAG.sub("a\u0301", text)  # \X takes quadratic time on a run of flags
     ends = list(accumulate(map(len, _CLUSTER.findall(plain))))
     ends = sorted({*ends, *(space.end() for space in _WHITE.finditer(text))})
     # The patterns read the text in NFC. `offsets` maps the end of each cluster back to the text.
     composed = [normalize("NFC", text[start:end]) for start, end in pairwise([0, *ends])]
     offsets = dict(zip(accumulate(map(len, composed)), ends, strict=True))
-    found = accumulate(map(len, _ATOM.findall("".join(composed), concurrent=False)))
+    found = accumulate(map(len, atom.findall("".join(composed), concurrent=False)))
     cuts = [offsets[end] for end in found if end in offsets]
     return [text[start:end] for start, end in pairwise([0, *cuts])]
 
@@ -171,8 +188,9 @@ class Atoms(NamedTuple):
     final: Array  # whether it is `alone` or before white space
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Atoms:
-        split = [_split(text) for text in texts]
+    def of(cls, texts: Sequence[str], unspaced: bool = False) -> Atoms:
+        atom = _unspaced_atom() if unspaced else _ATOM
+        split = [_split(text, atom) for text in texts]
         for atoms in filter(None, split):
             atoms[-1] += "\u2029"
         distinct, ids = number(list(chain.from_iterable(split)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 from arcspan.document import Columns, Multiword, Sentence
 from arcspan.kernels.arrays import (
     Array,
+    Batch,
     Floats,
     Ints,
     Sequences,
@@ -27,14 +28,18 @@ from arcspan.kernels.arrays import (
 from arcspan.parsing.bilstm import RecurrentEncoder
 from arcspan.parsing.plain import APOSTROPHES
 from arcspan.parsing.request import LineBreaks
-from arcspan.parsing.tokenizer.atoms import GLUED, LINE, PARAGRAPH, Atoms
+from arcspan.parsing.tokenizer.atoms import GLUED, LINE, PARAGRAPH, SPACE, Atoms
+from arcspan.parsing.tokenizer.hints import HintedEncoder, LexiconHints
+from arcspan.parsing.tokenizer.lexicon import Lexicon
 from arcspan.parsing.tokenizer.lines import LINE_HINTS, NetworkInput, mend_hyphenation
 from arcspan.parsing.tokenizer.multiwords import Expansions
+from arcspan.parsing.tokenizer.symbols import HAN, Alphabet
 from arcspan.parsing.tokenizer.unspaced import DictionaryHints, HintFeaturiser
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.weights import Weights
 
 FILES = ("tokenizer.json", "tokenizer.safetensors")
+LEXICON = "lexicon"  # the tensor that holds the bytes of a `Lexicon`
 TOKEN_END, MULTIWORD_END, SENTENCE_END = range(3)  # the network's outputs for an atom
 WINDOW = 256  # a longer paragraph is scored in windows, with context on both sides
 CONTEXT = 24
@@ -43,10 +48,11 @@ _BATCH = 2048  # atoms; paragraphs are long, and the matrix products need enough
 UNCERTAIN = 2.5  # a sentence end whose logit is nearer to 0 than this goes to an `EndReview`
 _REVIEW_CONTEXT = 16  # words on each side, at most
 _REVIEW_SENTENCE = 80  # words, at most, of a sentence that is read whole
+_LONGEST_ABBREVIATION = 20  # characters before the last full stop but one
 _APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
 _MISC = objects(["SpaceAfter=No", None, None, None])  # by the kind of gap after a token
 
-Scorer = Callable[[Sequences], Floats]
+Scorer = Callable[[Sequences, Array | None], Floats]  # also takes the hints of a lexicon
 
 
 class TokenizerData(msgspec.Struct):
@@ -61,6 +67,9 @@ class TokenizerData(msgspec.Struct):
     units: list[str] = []
     contractions: list[str] = []
     elides: bool = True  # whether a token can end at an apostrophe inside a word, as "l'" does
+    spaced: list[str] = []  # pairs of atoms in lower case that can be in one token, as "t ex"
+    symbols: list[str] = []  # of the lexicon, if there is one
+    variants: dict[str, str] = {}  # characters that are read as another
 
     @property
     def weighs_lines(self) -> bool:
@@ -75,7 +84,13 @@ def tokenizer_needs(files: Mapping[str, bytes]) -> list[str]:
     data = msgspec.json.decode(files[FILES[0]], type=TokenizerData)
     # arcspan 0.1.0 would ignore these. A tokenizer that is adapted from one of its own gains them.
     has_later_entries = data.known or data.units or data.contractions or not data.elides
-    return ["line-breaks"] if data.weighs_lines or has_later_entries else []
+    dotted = any("." in abbreviation[:-1] for abbreviation in data.abbreviations)
+    needs = {
+        "line-breaks": data.weighs_lines or has_later_entries,
+        "inner-marks": data.spaced or dotted or data.expansions.tails,
+        "character-hints": data.symbols,
+    }
+    return [name for name, needed in needs.items() if needed]
 
 
 class UncertainEnds(NamedTuple):
@@ -202,26 +217,51 @@ def _with_apostrophes(atoms: Atoms) -> Atoms:
     return atoms.respelt(_inside_words(atoms, _OPENING), "'")
 
 
-def _exported_scorer(featuriser: Featuriser, weights: Weights) -> Scorer:
-    encoder, output = RecurrentEncoder(featuriser, weights, _BATCH), weights.dense("output")
+def stored_lexicon(weights: Weights, data: TokenizerData) -> Lexicon | None:
+    if not data.symbols:
+        return None
+    lexicon = Lexicon.from_bytes(weights.tensors[LEXICON].tobytes())
+    if lexicon.children[0] != 1 + len(data.symbols):
+        raise ValueError("the symbols do not fit the lexicon")
+    return lexicon
 
-    def score(sequences: Sequences) -> Floats:
-        scores = np.empty((len(sequences.ids), 3), np.float32)
-        for batch, states in encoder(sequences):
+
+def _exported_scorer(featuriser: Featuriser, weights: Weights, lexicon: Lexicon | None) -> Scorer:
+    output = weights.dense("output")
+
+    def logits(batches: Iterator[tuple[Batch, Callable[[], Floats]]], count: int) -> Floats:
+        scores = np.empty((count, 3), np.float32)
+        for batch, states in batches:
             scores[batch.rows] = output.padded(states())[:, :3]
         return scores
 
-    return score
+    if lexicon:
+        hinted = HintedEncoder(featuriser, weights, _BATCH, lexicon)
+        return lambda items, hints: logits(hinted.hinted(items, np.asarray(hints)), len(items.ids))
+    encoder = RecurrentEncoder(featuriser, weights, _BATCH)
+    return lambda items, _: logits(encoder(items), len(items.ids))
+
+
+class _Reading(NamedTuple):
+    """What the network makes of some atoms."""
+
+    scores: Floats  # each atom's logits
+    joints: Ints  # the atoms inside words that are hyphenated across lines
+    wraps: Ints  # those before a line break that is inside a word of a script without spaces
+    weighed: Array  # whether a line break that the network weighed follows each atom
 
 
 class Tokenizer:
     """Splits texts into sentences, tokens and words."""
 
-    def __init__(self, scorer: Scorer, data: TokenizerData) -> None:
+    def __init__(self, scorer: Scorer, data: TokenizerData, lexicon: Lexicon | None = None) -> None:
         self._scorer = scorer
         self._expansions = data.expansions
         self._hints = DictionaryHints(data.unspaced)
-        self._stems = frozenset(each.removesuffix(".") for each in data.abbreviations)
+        self._alphabet = Alphabet(data.symbols, data.variants)
+        self._lexicon_hints = LexiconHints(lexicon) if lexicon else None
+        self._abbreviations, self._spaced = frozenset(data.abbreviations), frozenset(data.spaced)
+        self._stems = frozenset(each.partition(".")[0] for each in data.abbreviations)
         self._units = frozenset(data.units)
         self._contractions = frozenset(chain(*((x, x.capitalize()) for x in data.contractions)))
         self._listed = self._stems | self._units | self._contractions
@@ -237,23 +277,41 @@ class Tokenizer:
         """Build the tokenizer from its `FILES`, whose content `read` gives."""
         data = msgspec.json.decode(read(FILES[0]), type=TokenizerData)
         weights = Weights.from_bytes(read(FILES[1]))
-        return cls(_exported_scorer(HintFeaturiser(data.words, data.buckets), weights), data)
+        featuriser, lexicon = (
+            HintFeaturiser(data.words, data.buckets),
+            stored_lexicon(weights, data),
+        )
+        return cls(_exported_scorer(featuriser, weights, lexicon), data, lexicon)
 
-    def _score(self, items: NetworkInput, breaks: Array) -> Floats:
+    def _score(self, items: NetworkInput, breaks: Array, hints: Array | None) -> Floats:
         """The network's three logits for each atom."""
         if len(items.ids) == len(breaks) <= WINDOW:  # every paragraph is one window
             offsets = np.array([0, *(breaks.nonzero()[0] + 1).tolist()])
-            return self._scorer(Sequences(items.spellings, items.ids, offsets))
+            return self._scorer(Sequences(items.spellings, items.ids, offsets), hints)
+        hints = None if hints is None else items.spread(hints, 0)
         scores = np.empty((len(items.ids), 3), np.float32)
         starts, ends, wide_starts, wide_ends = windows(items.spread(breaks, False), WINDOW)
         lengths, spellings = wide_ends - wide_starts, objects(items.spellings)
         for run in runs(lengths, _GROUP):
-            used, ids = renumber(items.ids[ranges(wide_starts[run], lengths[run])], len(spellings))
+            rows = ranges(wide_starts[run], lengths[run])
+            used, ids = renumber(items.ids[rows], len(spellings))
             offsets = offsets_of(lengths[run])
             group = Sequences(spellings[used].tolist(), ids, offsets)
             kept = ranges(offsets[:-1] + (starts - wide_starts)[run], (ends - starts)[run])
-            scores[starts[run][0] : ends[run][-1]] = self._scorer(group)[kept]
+            found = self._scorer(group, None if hints is None else hints[rows])
+            scores[starts[run][0] : ends[run][-1]] = found[kept]
         return scores[items.rows]
+
+    def _abbreviation_end(self, atoms: Atoms, place: int) -> int:
+        """The last full stop of the longest listed abbreviation that starts at an atom, or 0."""
+        end, spelt = 0, ""
+        while atoms.gaps[place] == GLUED and atoms.form(place + 1) == ".":
+            spelt += f"{atoms.form(place)}."
+            end = place + 1 if spelt in self._abbreviations else end
+            if atoms.gaps[place + 1] != GLUED or len(spelt) > _LONGEST_ABBREVIATION:
+                break
+            place += 2
+        return end
 
     def _follow_lists(self, atoms: Atoms, scores: Floats) -> None:
         """Overrule the network where the recipe lists a form.
@@ -265,42 +323,54 @@ class Tokenizer:
             return
         listed = np.flatnonzero(atoms.where(self._listed.__contains__)).tolist()
         for place, form in zip(listed, map(atoms.form, listed), strict=True):
-            if form in self._stems and atoms.gaps[place] == GLUED and atoms.form(place + 1) == ".":
-                scores[place, TOKEN_END] = scores[place + 1, SENTENCE_END] = -np.inf
+            if form in self._stems and (end := self._abbreviation_end(atoms, place)):
+                scores[place:end, TOKEN_END] = scores[end, SENTENCE_END] = -np.inf
             elif form in self._contractions:
                 scores[place, MULTIWORD_END] = np.inf
             elif form in self._units and atoms.form(place - 1).isdecimal():
                 scores[place - 1, TOKEN_END] = np.inf
 
-    def _read(self, atoms: Atoms, breaks: Array, weigh: bool) -> tuple[Floats, Ints, Array]:
-        """Run the network over paragraphs, which end where `breaks` is true.
-
-        Returns each atom's logits, the atoms inside words that are hyphenated across lines, and
-        whether a line break that the network weighed follows each atom.
-        """
+    def _read(self, atoms: Atoms, breaks: Array, weigh: bool) -> _Reading:
+        """Run the network over paragraphs, which end where `breaks` is true."""
         read, weighed = atoms, (atoms.gaps == LINE) & ~breaks
-        (joints,) = weighed.nonzero()
+        joints = wraps = weighed.nonzero()[0]
         if len(joints):
             read, joints = mend_hyphenation(atoms, lambda word: word in self._known, ~breaks)
             weighed &= (read.gaps == LINE) & (weigh and self._weighs_lines)
-        scores = self._score(
-            NetworkInput.of(self._hints(_with_apostrophes(read)), atoms, weighed), breaks
-        )
+        read = _with_apostrophes(read)
+        if self._lexicon_hints:
+            symbols = self._alphabet(read)
+            items = NetworkInput.of(symbols.atoms, atoms, weighed)
+            scores = self._score(items, breaks, self._lexicon_hints(symbols, breaks))
+            letters = np.minimum(symbols.scripts[wraps], symbols.scripts[wraps + 1]) >= HAN
+            wraps = wraps[letters & (scores[wraps, TOKEN_END] <= 0)]
+        else:
+            scores = self._score(NetworkInput.of(self._hints(read), atoms, weighed), breaks, None)
+            wraps = wraps[:0]
         self._follow_lists(atoms, scores)
         if not (self._data.elides or _APOSTROPHES.isdisjoint(atoms.forms)):
             marks = _inside_words(atoms, _APOSTROPHES)
             scores[marks[scores[marks - 1, TOKEN_END] <= 0], TOKEN_END] = -np.inf
-        return scores, joints, weighed
+        return _Reading(scores, joints, wraps, weighed)
+
+    def _inner_spaces(self, texts: Sequence[str], atoms: Atoms, scores: Floats) -> Ints:
+        """The atoms before a space that is inside a token, as the treebank has it in "t ex"."""
+        (places,) = ((scores[:, TOKEN_END] <= 0) & (atoms.gaps == SPACE)).nonzero()
+        owners = atoms.offsets[1:].searchsorted(places, "right")
+        spans = zip(owners, atoms.starts[places], atoms.ends[places + 1], strict=True)
+        return places[
+            [texts[text][start:end].lower() in self._spaced for text, start, end in spans]
+        ]
 
     def _expand(
         self, tokens: _Tokens, atoms: Atoms, scores: Floats, joints: Ints
     ) -> dict[int, list[str]]:
         """The words of each multiword token, by the token's number."""
         several = scores[:, MULTIWORD_END][tokens.lasts] > 0
-        if len(tokens.joined):
+        if len(tokens.joined) and (self._expansions.certain or self._expansions.tails):
             missed = tokens.joined[~several[tokens.joined]]
             several[missed] = list(map(self._expansions.is_certain, tokens.forms[missed]))
-            # CoNLL-U allows no white space in a multiword token, and a hyphenated word holds some.
+        if len(joints):  # CoNLL-U allows no white space in a multiword token
             several[tokens.lasts.searchsorted(joints)] = False
         chosen = [x for x in several.nonzero()[0].tolist() if not atoms.alone[tokens.lasts[x]]]
         return {x: words for x in chosen if len(words := self._expansions(tokens.forms[x])) > 1}
@@ -313,17 +383,21 @@ class Tokenizer:
         line_breaks: LineBreaks = "auto",
     ) -> list[list[Sentence]]:
         """The sentences of each text; where `by_line` says so, its lines are its sentences."""
-        atoms = Atoms.of(texts)
+        atoms = Atoms.of(texts, unspaced=self._lexicon_hints is not None)
         breaks = fixed = atoms.gaps >= (LINE if line_breaks == "sentence" else PARAGRAPH)
         if by_line and any(by_line):
             lines = np.repeat(by_line, lengths_of(atoms.offsets))
             breaks, fixed = breaks | lines & (atoms.gaps >= LINE), breaks | lines
-        scores, joints, weighed = self._read(atoms, breaks, weigh=line_breaks == "auto")
+        scores, joints, inner, weighed = self._read(atoms, breaks, weigh=line_breaks == "auto")
 
         cuts = (scores[:, TOKEN_END] > 0) | atoms.forced_cuts()
         if len(joints):
             cuts[joints + 1] = True  # a clitic after a hyphenated word is a token of its own
             cuts[joints] = False
+        if self._spaced:
+            inner = np.concatenate([inner, self._inner_spaces(texts, atoms, scores)])
+        if len(inner):
+            cuts[inner], joints = False, np.concatenate([joints, inner])
         tokens = _Tokens.of(texts, atoms, cuts)
         words = _Words(tokens, self._expand(tokens, atoms, scores, joints))
 

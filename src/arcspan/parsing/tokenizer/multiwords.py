@@ -21,12 +21,27 @@ def _key(text: str) -> str:
     return (lower if len(lower) == len(text) else text).translate(_TO_APOSTROPHE)
 
 
+def _infixed(usual: Mapping[str, list[str]]) -> tuple[list[str], dict[str, str]]:
+    """The tails and the stems' ends of tokens with a clitic inside, as "fá-lo-ei" is "farei lo"."""
+    tails, stems = set(), {}
+    for token, words in usual.items():
+        if token.count("-") == 2 and len(words) == 2:
+            stem, clitic, tail = token.split("-")
+            host = words[0]
+            if stem and clitic == words[1] and host.startswith(stem[:-1]) and host.endswith(tail):
+                tails.add(tail)
+                stems[stem[-1]] = host[len(stem) - 1 : len(host) - len(tail)]
+    return sorted(tails), stems
+
+
 class Expansions(msgspec.Struct):
     """The usual words of each known token, and the usual words for each ending after a stem."""
 
     tokens: dict[str, list[str]] = {}
     endings: dict[str, list[str]] = {}
     certain: list[str] = []  # the endings with an apostrophe that are nearly always cut
+    tails: list[str] = []  # what can follow a clitic inside its host
+    stems: dict[str, str] = {}  # how the last letter before such a clitic is spelt in the host
 
     @classmethod
     def count(
@@ -62,21 +77,41 @@ class Expansions(msgspec.Struct):
             if counts.total() > 1
         }
 
+        # As in Turkish, an apostrophe may stand between a name and any ending.
+        if sum(f"'{ending}" in productive for ending in productive) > 2:
+            productive = {f"'{x}": [f"'{x}"] for x in productive if x.isalpha()} | productive
+
         def uses(counts: Mapping[str, int], ending: str) -> int:
             return sum(count for token, count in counts.items() if token.endswith(ending))
 
         uncut = {_key(form): count for form, count in whole.items() if not form.isalnum()}
         marked = (ending for ending in productive if "'" in ending[:-1])
         certain = [x for x in marked if uses(uncut, x) < (1 - _NEARLY_ALWAYS) * uses(cut, x)]
-        return cls(usual, productive, certain)
+        return cls(usual, productive, certain, *_infixed(usual))
 
     def __or__(self, other: Expansions) -> Expansions:
         certain = sorted({*self.certain, *other.certain})
-        return Expansions(self.tokens | other.tokens, self.endings | other.endings, certain)
+        tokens, endings = self.tokens | other.tokens, self.endings | other.endings
+        tails = sorted({*self.tails, *other.tails})
+        return Expansions(tokens, endings, certain, tails, self.stems | other.stems)
+
+    @classmethod
+    def listed(cls, tokens: dict[str, list[str]]) -> Expansions:
+        """From tokens in lower case, and their words."""
+        return cls(tokens, {}, [], *_infixed(tokens))
+
+    def _by_infix(self, key: str) -> list[str]:
+        if self.tails and key.count("-") == 2:
+            stem, clitic, tail = key.split("-")
+            if tail in self.tails and stem[-1:] in self.stems and f"-{clitic}" in self.endings:
+                return [stem[:-1] + self.stems[stem[-1]] + tail, clitic]
+        return []
 
     def is_certain(self, token: str) -> bool:
         """Whether a token is cut in any context. After a digit, as in "the 80's", it is not."""
         key = _key(token)
+        if self._by_infix(key):
+            return True
         return any(key.endswith(x) and not key[: -len(x)][-1:].isdigit() for x in self.certain)
 
     def _by_ending(self, key: str) -> list[str]:
@@ -93,7 +128,7 @@ class Expansions(msgspec.Struct):
             words = self(normalize("NFC", token))
             return [normalize("NFD", word) for word in words] if len(words) > 1 else [token]
         key = _key(token)
-        words = self.tokens.get(key) or self._by_ending(key)
+        words = self.tokens.get(key) or self._by_infix(key) or self._by_ending(key)
         if not words:
             return [token]
         spelt: list[str] = []

@@ -11,13 +11,41 @@ from typing import SupportsIndex
 import numpy as np
 import regex
 
-from arcspan.kernels.arrays import Array, objects
-from arcspan.training.tokenizer.tokens import END, FINAL, GLUED, PARAGRAPH, SPACE, Token, Tokens
+from arcspan.kernels.arrays import Array, number, objects
+from arcspan.training.tokenizer.tokens import (
+    END,
+    FINAL,
+    GLUED,
+    PARAGRAPH,
+    SPACE,
+    TAG_NUMBERS,
+    Token,
+    Tokens,
+)
 
 CLOSING_QUOTES = ('"', "”", "’", "'", "»")
 _ELIDED_NAME = regex.compile(r"\p{L}'\p{Lu}\p{Ll}")
 _BRACKETS: tuple[Sequence[str], ...] = ("``", "``", "``", "**", ("**", "**"), "[]", '""', "“”")
+_WIDE_QUOTES = ("「」", "「」", "「」", "“”", "“”", "“”", "『』", "（）", '""')
+_TO_WIDE = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+_TO_NARROW = str.maketrans("，。！？：；（）", ",.!?:;()")
+_RECOMBINED = 0.25  # the share of content words that are replaced, in a script without spaces
 _OPENERS = 30  # the commonest first words of sentences, among which are the pronouns
+
+
+def recombined(tokens: Tokens, random: np.random.Generator) -> Tokens:
+    """Replace some content words by others with the same tag.
+
+    Each distinct word is equally likely, so rare ones are met in many contexts.
+    """
+    forms = tokens.forms.copy()
+    long = np.fromiter(map(len, forms), np.int64) > 1
+    for tag in ("NOUN", "PROPN", "VERB", "ADJ"):
+        (places,) = ((tokens.tags == TAG_NUMBERS[tag]) & long & ~tokens.multiword).nonzero()
+        pool = objects(dict.fromkeys(forms[places]))
+        places = places[random.random(len(places)) < _RECOMBINED]
+        forms[places] = pool[random.integers(len(pool), size=len(places))]
+    return tokens._replace(forms=forms)
 
 
 def retyped(tokens: Tokens, random: np.random.Generator) -> Tokens:
@@ -27,12 +55,18 @@ def retyped(tokens: Tokens, random: np.random.Generator) -> Tokens:
     typist.vary_names()
     typist.vary_speech_tags()
     typist.vary_words()
+    typist.add_abbreviations()
+    typist.add_compounds()
     typist.vary_units()
     typist.vary_initials()
     typist.vary_sentence_ends()
     typist.vary_punctuation()
     typist.add_marks()
     typist.vary_case()
+    if not tokens.spaced:
+        typist.vary_wide_marks()
+        typist.add_wide_quotations()
+        typist.vary_widths()
     return typist.finish()
 
 
@@ -45,6 +79,7 @@ class _Typist:
 
     def __init__(self, tokens: Tokens, random: np.random.Generator) -> None:
         self.given, self.random = tokens, random
+        self._distinct, self._ids = number(tokens.forms.tolist())
         self.forms, self.gaps, self.closes = (
             values.copy() for values in (tokens.forms, tokens.gaps, tokens.closes)
         )
@@ -64,7 +99,7 @@ class _Typist:
         self.added: list[tuple[SupportsIndex, Token]] = []
 
     def where(self, test: Callable[[str], object]) -> Array:
-        return np.fromiter(map(test, self.given.forms), bool)
+        return np.fromiter(map(test, self._distinct), bool)[self._ids]
 
     def among(self, *options: str) -> Array:
         return self.where(frozenset(options).__contains__)
@@ -165,6 +200,36 @@ class _Typist:
         for at in np.flatnonzero(before_number & ~self.closes & self.some(0.06)):
             if len(forms[at]) > 4:
                 forms[at] = forms[at][: random.integers(2, 5)] + "."
+
+    def add_abbreviations(self) -> None:
+        """Before a small letter a full stop mostly ends an abbreviation, or an ordinal: "3."."""
+        forms, random = self.forms, self.random
+        inside = (self.gaps == SPACE) & ~self.closes & np.roll(self.where(str.islower), -1)
+        long = self.plain & self.where(lambda form: form.islower() and len(form) > 4)
+        words = inside & long
+        for at in np.flatnonzero(words & (random.random(len(forms)) < 0.003)):
+            forms[at] = forms[at][: random.integers(2, 5)] + "."
+        # The same stumps end sentences, so that a strange word alone is no sign.
+        for at in np.flatnonzero(long & np.roll(self.final, -1) & self.some(0.08)):
+            forms[at] = forms[at][: random.integers(3, 6)]
+        ordinals = self.where(lambda form: form[-1] == "." and form[:-1].isdecimal())
+        if (ordinals & inside).sum() > 2:
+            for at in np.flatnonzero(words & (random.random(len(forms)) < 0.003)):
+                self.added.append((at, Token(f"{random.integers(1, random.choice([10, 32]))}.")))
+
+    def add_compounds(self) -> None:
+        """Where a treebank keeps hyphenated words and ellipses whole, it gets more of them."""
+        forms, glued = self.forms, self.gaps == GLUED
+        whole = self.where(lambda form: "-" in form[1:-1]) & ~self.given.multiword
+        cut = self.where(lambda form: "-" in (form[0], form[-1])) & glued & (self.before == GLUED)
+        if whole.sum() > 5 * cut.sum():
+            words = self.plain & self.where(lambda form: form.isalpha() and len(form) > 3)
+            for kind, rate in ((words, 0.003), (words & self.names, 0.02)):
+                chosen = kind & (self.random.random(len(forms)) < rate) & ~np.roll(self.final, -1)
+                forms[chosen] += "-" + self.draw(chosen, self.given.forms[kind])
+        stops = self.among(".")
+        if self.among("...").sum() > (stops & glued & np.roll(stops, -1)).sum():
+            forms[self.final & stops & self.some(0.02)] = "..."
 
     def vary_units(self) -> None:
         """A number can be glued to its unit, unless that is a number's ending, such as "th"."""
@@ -286,13 +351,63 @@ class _Typist:
         self.change(self.some(0.02, 4) | (self.opens & self.some(0.03, 4)), str.lower)
         self.change(self.some(0.005, 2), str.upper)
 
+    def vary_wide_marks(self) -> None:
+        """In Chinese and Japanese any end mark can occur, with or without a space after it."""
+        forms, stops = self.forms, self.final & self.among("。") & ~self.dropped
+        ended = self.final & np.isin(self.gaps, (GLUED, SPACE))
+        self.gaps[ended] = np.where(self.some(0.25, 4), SPACE, GLUED)[ended]
+        chosen = stops & self.some(0.12)
+        forms[chosen] = self.draw(chosen, objects("！？！？!?"))
+        self._glue_before(chosen & self.some(0.1), "！？")
+        for marks, others in (("「」", "“”"), ("“”", "「」")):
+            swapped = self.some(0.3)
+            for mark, other in zip(marks, others, strict=True):
+                forms[swapped & self.among(mark)] = other
+
+    def _glue_before(self, where: Array, marks: str) -> None:
+        drawn = zip(np.flatnonzero(where), self.draw(where, objects(marks)), strict=True)
+        self.added += [(at, Token(mark, GLUED)) for at, mark in drawn]
+
+    def add_wide_quotations(self) -> None:
+        """A quotation has its own end mark, as in 。」, and its sentence may go on or not."""
+        forms, places = self.forms, np.arange(len(self.forms))
+        opened = np.maximum.accumulate(places * self.among("「", "“"))
+        long = self.among("」", "”") & (places - opened > 6) & np.roll(self.plain, 1)
+        self._glue_before(
+            long & ~self.closes & np.roll(self.plain, -1) & self.some(0.6), "。。！？"
+        )
+        starts, commas = np.flatnonzero(self.opens), self.among("，", "、")
+        for stop in np.flatnonzero(self.final & self.among("。") & ~self.dropped & self.some(0.08)):
+            opening, closing = _WIDE_QUOTES[self.random.integers(len(_WIDE_QUOTES))]
+            start = starts[max(self.sentence[stop] - (self.random.random() < 0.25), 0)]
+            if commas[start:stop].any() and self.random.random() < 0.5:
+                start += commas[start:stop].argmax() + 1
+                forms[start - 1] = self.random.choice([forms[start - 1], "："])
+            self.added += [(start, Token(opening, GLUED)), (stop, Token(forms[stop], GLUED))]
+            forms[stop], self.final[stop] = closing, False
+
+    def vary_widths(self) -> None:
+        """Marks, digits and Latin letters come in two widths, and with or without spaces."""
+        gaps, narrow = self.gaps, self.where(str.isascii)
+        apart = narrow & self.plain & self.some(0.15)
+        beside = (apart & np.roll(~narrow, -1)) | (np.roll(apart, -1) & ~narrow)
+        gaps[beside & self.plain & np.roll(self.plain, -1) & (gaps == GLUED)] = SPACE
+        self.change(narrow & self.some(0.1), lambda form: form.translate(_TO_WIDE))
+        marks = self.among(*map(chr, _TO_NARROW)) & self.some(0.06, 2)
+        self.change(marks, lambda form: form.translate(_TO_NARROW))
+        gaps[marks & ~self.among("（") & (gaps == GLUED) & self.some(0.5, 2)] = SPACE
+        self.forms[self.final & self.among("。") & self.some(0.02, 2)] = "．"
+
     def finish(self) -> Tokens:
         """Join some paragraphs, and leave out some end marks."""
         gaps = self.gaps
         ended = self.final | np.roll(self.final | self.among(*FINAL), 1) | self.where(_has_stop)
         joined = (gaps == PARAGRAPH) & ended & self.some(0.3)
         gaps[joined] = SPACE if self.given.spaced else GLUED
-        self.drop(self.final & (self.some(0.006) | self.some(0.02, 4)) & (gaps != GLUED))
+        # The more sentences a treebank has without one, the more it pays to find them.
+        unmarked = np.mean(self.plain[self.closes] & (self.given.gaps[self.closes] == SPACE))
+        omitted = self.some(0.006 + float(unmarked) / 3) | self.some(0.02, 4)
+        self.drop(self.final & omitted & (gaps != GLUED))
         tokens = self.given._replace(forms=self.forms, gaps=gaps, closes=self.closes)
         kept = ~self.dropped
         if self.added:

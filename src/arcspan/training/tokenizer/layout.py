@@ -13,6 +13,7 @@ from string import ascii_lowercase
 
 from arcspan.document import Sentence
 from arcspan.parsing.tokenizer.lines import width
+from arcspan.parsing.tokenizer.unspaced import unspaced_words
 from arcspan.training.tokenizer.tokens import (
     END,
     FINAL,
@@ -31,6 +32,7 @@ Block = list[Token]
 _LAID_OUT = 0.45  # the share of documents; the others have only blank lines
 _PHRASE_WORDS, _HEADING_WORDS = 7, 12
 _BULLETS = ("-", "-", "-", "*", "*", "•", "•", "–", "+", "·", "o", "▪")
+_WIDE_BULLETS = ("・", "・", "●", "■", "※")
 _ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 _MARKUP = ("<p>", "</p>"), ("<p>", "</p>"), (None, "<br>")
 
@@ -155,14 +157,21 @@ class _Writer:
             marker = random.choice((self._check_box, self._time_stamp, self._speaker))
             return [marker() for _ in range(count)]
         if kind in ("none", "bullet"):
-            return [[Token(random.choice(_BULLETS))] if kind == "bullet" else []] * count
+            bullet = Token(random.choice(_BULLETS))
+            if not self._spaced and self._sometimes(0.5):
+                bullet = Token(random.choice(_WIDE_BULLETS), GLUED)
+            return [[bullet] if kind == "bullet" else []] * count
         first = 1 if self._sometimes(0.8) else random.randint(2, 20)
         numbers = [f"{number}" for number in range(first, first + count)]
         labels = {"number": numbers, "letter": ascii_lowercase, "roman": _ROMAN}[kind]
         upper = self._sometimes(0.25)
         before, after = random.choice([([], ".")] * 4 + [([], ")"), ([Token("(", GLUED)], ")")])
         labels = [labels[index % len(labels)] for index in range(count)]
-        return [[*before, Token(x.upper() if upper else x, GLUED), Token(after)] for x in labels]
+        closer = Token(after)
+        if not self._spaced and self._sometimes(0.6):
+            before = [Token("（", GLUED)] * len(before)
+            closer = Token("）" if after == ")" else random.choice(".．、"), GLUED)
+        return [[*before, Token(x.upper() if upper else x, GLUED), closer] for x in labels]
 
     def _check_box(self) -> Block:
         mark = [Token("[", GLUED), Token("x", GLUED)] if self._sometimes(0.5) else [Token("[")]
@@ -267,6 +276,17 @@ def _paragraphs(tokens: Block, random: Random) -> Iterator[Block]:
         if long or token.gap in (PARAGRAPH, END) or end == len(tokens):
             yield tokens[start:end]
             start = end
+
+
+def wrapped_in_words(tokens: Tokens, seed: int) -> Tokens:
+    """Move line breaks into the next word, as they fall in a script without spaces."""
+    random, forms, gaps = Random(seed), tokens.forms.copy(), tokens.gaps.copy()
+    for at in ((gaps == LINE) & ~tokens.closes).nonzero()[0].tolist():
+        form = forms[at + 1]
+        if unspaced_words([form]) and form.isalpha() and random.random() < 0.8:
+            cut = random.randrange(1, len(form))
+            forms[at + 1], gaps[at] = f"{form[:cut]}\n{form[cut:]}", GLUED
+    return tokens._replace(forms=forms, gaps=gaps)
 
 
 def laid_out(tokens: Tokens, phrases: Sequence[Block], seed: int) -> Tokens:

@@ -11,16 +11,20 @@ from arcspan.training.settings import (
     Count,
     LexiconSettings,
     Optimisation,
+    Optimiser,
     Positive,
     Probability,
     Settings,
     Source,
     TeacherConfig,
+    Weight,
 )
 
 KernelSize = Annotated[int, Meta(ge=4, le=1024, multiple_of=4)]  # as the integer kernels need
 # With `init`, these defaults replace the usual ones.
 ADAPTING_TOKENIZER = {
+    "tokenizer.training.optimiser": "adamw",
+    "tokenizer.training.batch_words": 2000,
     "tokenizer.training.learning_rate": 1e-3,
     "tokenizer.training.epochs": 4,
     "tokenizer.training.min_updates": 30,
@@ -43,20 +47,31 @@ class Recurrent(Settings):
 class TokenizerNetwork(Recurrent):
     embedding: KernelSize = 48
     hidden: KernelSize = 48
-    buckets: Buckets = 8_000
-    affix_dropout: Probability = 0.35
+    layers: Annotated[int, Meta(ge=1, le=8)] = 2
+    words: Count = 6_000
+    buckets: Buckets = 4_000
+    dropout: Probability = 0.2
+    word_dropout: Probability = 0.3
+    affix_dropout: Probability = 0.2
 
 
 class TokenizerOptimisation(Optimisation):
-    learning_rate: Positive = 6e-3
-    epochs: Count = 12
-    batch_words: Count = 2000
+    optimiser: Optimiser = "muon"
+    learning_rate: Positive = 1e-2
+    epochs: Count = 8
+    min_updates: Count = 500
+    batch_words: Count = 1000
     evaluations: Count = 6
 
 
 class TokenizerSettings(Settings):
-    abbreviations: list[Annotated[str, Meta(pattern=r"^\w+\.$")]] = field(default_factory=list)
+    abbreviations: list[Annotated[str, Meta(pattern=r"^(\w+\.)+$")]] = field(default_factory=list)
     contractions: list[Annotated[str, Meta(pattern=r"^\w+( \w+)+$")]] = field(default_factory=list)
+    multiwords: dict[
+        Annotated[str, Meta(pattern=r"^\S+$")], Annotated[str, Meta(pattern=r"^\S+( \S+)+$")]
+    ] = field(default_factory=dict)
+    subwords: str | None = None  # a pretrained model, for a language without spaces
+    tag_weight: Weight = 0.1  # of an auxiliary loss
     units: list[str] = field(default_factory=list)
     text: list[str | Source] = field(default_factory=list)
     text_training: TokenizerOptimisation = field(default_factory=TokenizerOptimisation)

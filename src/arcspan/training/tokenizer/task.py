@@ -14,61 +14,94 @@ from torch import Tensor, nn
 
 from arcspan.document import Document, Sentence
 from arcspan.kernels.arrays import Array, Ints, offsets_of, ranges
-from arcspan.nn.export import stored_weights
 from arcspan.nn.padding import IGNORED, Padding
-from arcspan.nn.recurrent import RecurrentEncoder
 from arcspan.parsing.plain import APOSTROPHES
-from arcspan.parsing.tokenizer.atoms import LINE, PARAGRAPH, Atoms
+from arcspan.parsing.tokenizer.atoms import LINE, PARAGRAPH, SPACE, Atoms
+from arcspan.parsing.tokenizer.hints import LexiconHints
 from arcspan.parsing.tokenizer.lines import LINE_HINTS, NetworkInput
-from arcspan.parsing.tokenizer.model import FILES, SENTENCE_END, Tokenizer, TokenizerData, windows
+from arcspan.parsing.tokenizer.model import (
+    FILES,
+    LEXICON,
+    SENTENCE_END,
+    Tokenizer,
+    TokenizerData,
+    stored_lexicon,
+    windows,
+)
 from arcspan.parsing.tokenizer.multiwords import Expansions
+from arcspan.parsing.tokenizer.symbols import Alphabet
 from arcspan.parsing.tokenizer.unspaced import DictionaryHints, HintFeaturiser, unspaced_words
-from arcspan.parsing.word_features import Featuriser
 from arcspan.scoring import score_dependencies
 from arcspan.store.folder import ModelFolder
 from arcspan.store.weights import Weights
-from arcspan.training.adaptation import carry_over, extended, more_words
+from arcspan.training.adaptation import extended
 from arcspan.training.contract import Treebank
+from arcspan.training.pretrained_subwords import read_subwords
 from arcspan.training.raw_text import count_words
 from arcspan.training.stages import shuffled_batches
-from arcspan.training.tokenizer.augmentation import retyped
-from arcspan.training.tokenizer.layout import laid_out, phrases_of
+from arcspan.training.tokenizer.augmentation import recombined, retyped
+from arcspan.training.tokenizer.layout import Block, laid_out, phrases_of, wrapped_in_words
+from arcspan.training.tokenizer.lexicon import count_lexicon, is_unspaced, without_variants
+from arcspan.training.tokenizer.network import Network
 from arcspan.training.tokenizer.self_labelling import self_labelled
-from arcspan.training.tokenizer.settings import TokenizerNetwork, TokenizerSettings
+from arcspan.training.tokenizer.settings import TokenizerSettings
 from arcspan.training.tokenizer.tokens import GLUED, Tokens
 
 _WINDOW = 80  # atoms; shorter than at parse time, for larger batches
 _ELIDED = 5e-5  # below this share of tokens, elisions are taken for typos and foreign names
 _KNOWN_WORDS, _LONGEST_WORD = 30_000, 24
+_FOLDS = 10  # a lexicon gives each of them its hints from the counts of the others
 
 
-class _Epoch(NamedTuple):
-    features: Ints  # of each distinct spelling
-    ids: Ints  # the spelling of each atom or line break
+class _Fold(NamedTuple):
+    tokens: Tokens
+    phrases: list[Block]
+    hints: LexiconHints | None = None
+
+
+class _Items(NamedTuple):
+    """The atoms and line breaks of an epoch."""
+
+    ids: Ints  # of their spellings
+    hints: Array
     targets: Array  # [len(ids), 3]
+    tags: Ints
+    breaks: Array  # whether a paragraph ends
 
 
-class _Network(nn.Module):
-    def __init__(self, encoder: RecurrentEncoder) -> None:
-        super().__init__()
-        self.encoder = encoder
-        self.output = nn.Linear(encoder.size, 3)
+class _Batch(NamedTuple):
+    features: Ints  # of each spelling
+    items: _Items
+    starts: Ints
+    lengths: Ints
 
 
-def _network(featuriser: Featuriser, sizes: TokenizerNetwork, init: ModelFolder | None) -> _Network:
-    """A new network, or that of the model `init`, with the sizes of its stored weights."""
-    if init is None:
-        return _Network(RecurrentEncoder(featuriser, sizes))
-    weights = Weights.from_bytes(init.read(FILES[1]))
-    sizes = msgspec.structs.replace(
-        sizes,
-        embedding=len(weights["encoder.norm.bias"]),
-        hidden=weights["output.weight"].shape[1] // 2,
-        layers=sum(name.endswith("ahead.bias_ih_l0") for name in weights.tensors),
-    )
-    network, table = _Network(RecurrentEncoder(featuriser, sizes)), "encoder.embedding"
-    carry_over(weights, network, {table: more_words(weights, table, featuriser.size)})
-    return network
+def _folds(train: Sequence[Treebank], count: int) -> list[_Fold]:
+    """Each has a stretch of every treebank, so that a document's words stay in one."""
+    folds = []
+    for fold in range(count):
+        parts, sentences = [], []
+        for bank in train:
+            size = len(bank.sentences)
+            if own := bank.sentences[size * fold // count : size * (fold + 1) // count]:
+                parts += [Tokens.of(own)] * bank.repeat
+                sentences += own
+        if parts:
+            folds.append(_Fold(Tokens.join(parts), phrases_of(sentences)))
+    return folds
+
+
+def _listed(settings: TokenizerSettings) -> dict[str, list[str]]:
+    """The recipe's multiword tokens and their words, in lower case."""
+    listed = {x.replace(" ", ""): x for x in settings.contractions} | settings.multiwords
+    return {token.lower(): words.lower().split() for token, words in listed.items()}
+
+
+def _spaced_pairs(sentences: Sequence[Sentence]) -> list[str]:
+    """The pairs of atoms that have a space between them inside a token."""
+    atoms = Atoms.of([x.lower() for s in sentences for x in s.columns.form if " " in x])
+    places = np.flatnonzero(atoms.gaps == SPACE).tolist()
+    return sorted({f"{atoms.form(place)} {atoms.form(place + 1)}" for place in places})
 
 
 def _expansions(settings: TokenizerSettings, sentences: Sequence[Sentence]) -> Expansions:
@@ -80,8 +113,7 @@ def _expansions(settings: TokenizerSettings, sentences: Sequence[Sentence]) -> E
         for sentence in sentences
         for token in sentence.multiwords
     )
-    listed = [contraction.lower().split() for contraction in settings.contractions]
-    return Expansions.count(examples, whole) | Expansions({"".join(x): x for x in listed})
+    return Expansions.count(examples, whole) | Expansions.listed(_listed(settings))
 
 
 def elides(tokens: Tokens) -> bool:
@@ -95,7 +127,9 @@ def _known_words(sentences: Sequence[Sentence], texts: Sequence[str]) -> list[st
     counts: Counter[str] = Counter()
     for word, count in count_words([*texts, *(s.text for s in sentences)]).items():
         counts[word.lower()] += count
-    return [word for word, _ in counts.most_common(_KNOWN_WORDS) if len(word) <= _LONGEST_WORD]
+    # Only words with letter case are ever looked up.
+    common = counts.most_common(_KNOWN_WORDS)
+    return [word for word, _ in common if len(word) <= _LONGEST_WORD and word.islower()]
 
 
 class TokenizerTask:
@@ -113,14 +147,30 @@ class TokenizerTask:
         self._batch_words, self._device, self._dev = settings.training.batch_words, device, dev
         self._settings, self._texts = settings, texts
         sentences = [sentence for bank in train for sentence in bank.sentences]
-        self._gold = Tokens.join(
-            part for bank in train for part in [Tokens.of(bank.sentences)] * bank.repeat
-        )
         self._silver: list[Tokens] = []
-        counts = Counter(unspaced_words(form for s in sentences for form in {*s.columns.form}))
-        known = TokenizerData([], 0, Expansions())
+        known, stored = TokenizerData([], 0, Expansions()), None
         if init:
             known = msgspec.json.decode(init.read(FILES[0]), type=TokenizerData)
+            stored = Weights.from_bytes(init.read(FILES[1]))
+        self._unspaced = bool(known.symbols) if init else is_unspaced(sentences)
+        train, variants = without_variants(train) if self._unspaced else (train, {})
+        self._folds = _folds(train, _FOLDS if self._unspaced else 1)
+        gold = Tokens.join(fold.tokens for fold in self._folds)
+        counts, counted = Counter[str](), None
+        if self._unspaced:
+            variants = known.variants if init else variants
+            counted = count_lexicon(
+                [fold.tokens for fold in self._folds],
+                variants,
+                read_subwords(settings.subwords) if settings.subwords else None,
+                known.symbols,
+                stored_lexicon(stored, known) if stored else None,
+            )
+            self._lexicon = np.frombuffer(counted.lexicon.to_bytes(), np.uint8)
+            pairs = zip(self._folds, counted.held_out, strict=True)
+            self._folds = [fold._replace(hints=LexiconHints(lexicon)) for fold, lexicon in pairs]
+        else:
+            counts.update(unspaced_words(form for s in sentences for form in {*s.columns.form}))
         self._data = TokenizerData(
             known.words,
             known.buckets or settings.recurrent.buckets,
@@ -129,70 +179,88 @@ class TokenizerTask:
             extended(known.unspaced, sorted(counts)),
             " ".join(extended(known.known.split(), _known_words(sentences, texts))),
             extended(known.units, settings.units),
-            extended(
-                known.contractions, (x.replace(" ", "").lower() for x in settings.contractions)
-            ),
-            bool(init and known.elides) or elides(self._gold),
+            extended(known.contractions, _listed(settings)),
+            bool(init and known.elides) or elides(gold),
+            extended(known.spaced, _spaced_pairs(sentences)),
+            counted.symbols if counted else [],
+            variants,
         )
+        self._alphabet = Alphabet(self._data.symbols, variants)
         # Words that occur in only one sentence get no hints in training, like unseen words later.
         self._hints = DictionaryHints(
             [*known.unspaced, *(word for word, n in counts.items() if n > 1)]
         )
-        atoms, sizes = self._hints(Atoms.of([*self._gold.texts()[0], *texts])), settings.recurrent
+        atoms, sizes = Atoms.of([*gold.texts()[0], *texts], self._unspaced), settings.recurrent
+        atoms = self._alphabet(atoms).atoms if counted else self._hints(atoms)
         found = HintFeaturiser.count(atoms.spellings, np.bincount(atoms.ids), sizes.words, 0)
         # Adapting is too short to teach line breaks to a network that has not seen any.
         first = known.words if init else list(chain(*LINE_HINTS))
         featuriser = HintFeaturiser(first, self._data.buckets).extended(found)
         self._data.words = featuriser.words
-        self._phrases = phrases_of(sentences)
-        self.model = _network(featuriser, sizes, init).to(device)
+        self.model = Network(featuriser, sizes, counted, stored).to(device)
 
     def label(self) -> None:
         """Label the raw text with the network as it is now, for the epochs that follow."""
         self._silver = self_labelled(Tokenizer.load(self.export().__getitem__), self._texts)
         self._batch_words = self._settings.text_training.batch_words
 
-    def _epoch(self, random: np.random.Generator) -> Tokens:
-        """The treebanks and an equal amount of raw text, with new augmentation and layout."""
+    def _varied(self, fold: _Fold, random: np.random.Generator) -> Tokens:
+        """The fold and an equal amount of raw text, with new augmentation and layout."""
         silver = [self._silver[index] for index in random.permutation(len(self._silver))]
-        sizes = offsets_of([len(part.forms) for part in silver])
-        tokens = Tokens.join([self._gold, *silver[: np.searchsorted(sizes, len(self._gold.forms))]])
-        tokens = retyped(tokens, random)
+        enough = offsets_of([len(x.forms) for x in silver]).searchsorted(len(fold.tokens.forms))
+        tokens = Tokens.join([fold.tokens.shuffled(random), *silver[:enough]])
+        tokens = retyped(recombined(tokens, random) if self._unspaced else tokens, random)
         if self._data.weighs_lines:
-            tokens = laid_out(tokens, self._phrases, int(random.integers(2**32)))
+            tokens = laid_out(tokens, fold.phrases, int(random.integers(2**32)))
+        if self._unspaced:
+            tokens = wrapped_in_words(tokens, int(random.integers(2**32)))
         for at in np.flatnonzero(tokens.multiword):
             tokens.multiword[at] = len(self._data.expansions(tokens.forms[at])) > 1
         return tokens
 
-    def batches(self, random: np.random.Generator) -> list[tuple[_Epoch, Ints, Ints]]:
-        tokens = self._epoch(random)
-        texts, token_ends = tokens.texts()
-        atoms = Atoms.of(texts)
-        ends = atoms.ends + np.repeat(
-            offsets_of(list(map(len, texts)))[:-1], np.diff(atoms.offsets)
-        )
-        token = np.searchsorted(token_ends, ends)
-        closes = token_ends[token] == ends
-        targets = np.stack([closes, tokens.multiword[token], tokens.closes[token]], axis=1)
-        targets = targets.astype(np.int64)
-        targets[~closes, 1:] = IGNORED  # they are read only where a token ends
-        targets[~tokens.sure[token], SENTENCE_END] = IGNORED
-        items = NetworkInput.of(self._hints(atoms), atoms, atoms.gaps == LINE)
-        features = self.model.encoder.prepare(items.spellings)
-        epoch = _Epoch(features, items.ids, items.spread(targets, IGNORED))
-        _, _, starts, stops = windows(items.spread(atoms.gaps == PARAGRAPH, False), _WINDOW)
+    def batches(self, random: np.random.Generator) -> list[_Batch]:
+        spellings, parts = list[str](), []
+        for fold in self._folds:
+            tokens = self._varied(fold, random)
+            atoms, token, closes = tokens.atoms(self._unspaced)
+            targets = np.stack([closes, tokens.multiword[token], tokens.closes[token]], axis=1)
+            targets = targets.astype(np.int64)
+            targets[~closes, 1:] = IGNORED  # they are read only where a token ends
+            targets[~tokens.sure[token], SENTENCE_END] = IGNORED
+            breaks = atoms.gaps == PARAGRAPH
+            if fold.hints:
+                symbols = self._alphabet(atoms)
+                read, hints = symbols.atoms, fold.hints(symbols, breaks)
+            else:
+                read, hints = self._hints(atoms), np.zeros((len(breaks), 0), np.int32)
+            found = NetworkInput.of(read, atoms, atoms.gaps == LINE)
+            values = (hints, 0), (targets, IGNORED), (tokens.tags[token], 0), (breaks, False)
+            parts.append((len(spellings) + found.ids, *(found.spread(*each) for each in values)))
+            spellings += found.spellings
+        items = _Items(*map(np.concatenate, zip(*parts, strict=True)))
+        features = self.model.encoder.prepare(spellings)
+        _, _, starts, stops = windows(items.breaks, _WINDOW)
         lengths = stops - starts
         batches = shuffled_batches(lengths, self._batch_words, random)
-        return [(epoch, starts[batch], lengths[batch]) for batch in batches]
+        return [_Batch(features, items, starts[batch], lengths[batch]) for batch in batches]
 
-    def loss(self, batch: tuple[_Epoch, Ints, Ints]) -> Tensor:
-        epoch, starts, lengths = batch
+    def loss(self, batch: _Batch) -> Tensor:
+        features, items, starts, lengths = batch
         rows, padding = ranges(starts, lengths), Padding(offsets_of(lengths), self._device)
-        logits = self.model.output(self.model.encoder(epoch.features, epoch.ids[rows], padding))
-        targets = padding(epoch.targets[rows])
+        states = self.model(features, items.ids[rows], items.hints[rows], padding)
+        targets = padding(items.targets[rows])
         total = nn.functional.binary_cross_entropy_with_logits(
-            logits, targets.clamp(min=0).float(), targets != IGNORED, reduction="sum"
+            self.model.output(states),
+            targets.clamp(min=0).float(),
+            targets != IGNORED,
+            reduction="sum",
         )
+        if weight := self._settings.tag_weight:
+            logits, tags = self.model.tags(states).flatten(0, 1), padding(items.tags[rows], 0)
+            tagging = nn.functional.cross_entropy(
+                logits, tags.flatten(), ignore_index=0, reduction="sum"
+            )
+            total = total + weight * tagging
         return 10 * total / len(rows)  # most atoms are easy; this brings gradients to a usual size
 
     def scores(self) -> dict[str, float]:
@@ -205,5 +273,7 @@ class TokenizerTask:
         return scores
 
     def export(self) -> dict[str, bytes]:
-        data = msgspec.json.encode(self._data)
-        return dict(zip(FILES, (data, stored_weights(self.model).to_bytes()), strict=True))
+        data, weights = msgspec.json.encode(self._data), self.model.weights()
+        if self._unspaced:
+            weights.tensors[LEXICON] = self._lexicon
+        return dict(zip(FILES, (data, weights.to_bytes()), strict=True))

@@ -10,12 +10,15 @@ import numpy as np
 
 from arcspan.document import Sentence
 from arcspan.document.sentence import space_follows
-from arcspan.kernels.arrays import Array, Ints, objects, offsets_of
+from arcspan.kernels.arrays import Array, Ints, lengths_of, objects, offsets_of, ranges
+from arcspan.parsing.tokenizer.atoms import Atoms
 
 # The white space after a token. After END comes another text.
 GLUED, SPACE, PARAGRAPH, END, LINE, INDENT = range(6)
 _GAPS = objects(["", " ", "\n\n", "\n\n", "\n", "\n   "])
 FINAL = (".", "!", "?", "。", "！", "？")  # the marks that end a sentence
+_UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
+TAG_NUMBERS = {tag: number for number, tag in enumerate(_UPOS.split(), 1)}
 
 
 class Token(NamedTuple):
@@ -24,6 +27,7 @@ class Token(NamedTuple):
     multiword: bool = False
     closes: bool = False  # whether it ends a sentence
     sure: bool = True  # whether `closes` is reliable enough to learn from
+    tag: int = 0  # the UPOS of its first word, if that is known
 
 
 class Tokens(NamedTuple):
@@ -34,6 +38,7 @@ class Tokens(NamedTuple):
     multiword: Array
     closes: Array
     sure: Array
+    tags: Array
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> Tokens:
@@ -76,10 +81,35 @@ class Tokens(NamedTuple):
         whole, cuts = "".join(parts), offsets[2::2][self.gaps == END].tolist()
         return [whole[start:end] for start, end in pairwise([0, *cuts])], offsets[1::2]
 
+    def atoms(self, unspaced: bool) -> tuple[Atoms, Ints, Array]:
+        """The atoms of the texts, the token that each ends in, and whether it ends that token."""
+        texts, token_ends = self.texts()
+        atoms = Atoms.of(texts, unspaced)
+        origins = offsets_of(list(map(len, texts)))[:-1]
+        ends = atoms.ends + origins.repeat(lengths_of(atoms.offsets))
+        owners = token_ends.searchsorted(ends)
+        return atoms, owners, token_ends[owners] == ends
+
+    def shuffled(self, random: np.random.Generator) -> Tokens:
+        """With runs of a few sentences in a new order, so that their neighbours are new."""
+        ends = np.flatnonzero(self.closes[:-1]) + 1
+        offsets = np.array([0, *ends[random.random(len(ends)) < 0.5], len(self.forms)])
+        order = random.permutation(len(offsets) - 1)
+        tokens = self.take(ranges(offsets[order], lengths_of(offsets)[order]))
+        tokens.gaps[-1] = END
+        return tokens
+
 
 def surface(sentence: Sentence, start: int, end: int) -> list[Token]:
     """The tokens of the words `start:end`, as a sentence of their own."""
+    tags = sentence.columns.upos
     return [
-        Token(form, SPACE if space_follows(misc) else GLUED, last - first > 1, last == end)
+        Token(
+            form,
+            SPACE if space_follows(misc) else GLUED,
+            multiword=last - first > 1,
+            closes=last == end,
+            tag=TAG_NUMBERS.get(tags[first] or "", 0),
+        )
         for first, last, form, misc in sentence.surface(start, end)
     ]
