@@ -117,6 +117,11 @@ def test_an_abbreviation_can_have_several_full_stops():
     ]
 
 
+def test_an_unknown_word_before_a_capital_is_no_abbreviation():
+    found = forms(with_lists(-9, dotted=["pct"]), "pct. Af osv. og hjem. Ja")
+    assert found == [["pct.", "Af", "osv.", "og", "hjem", "."], ["Ja"]]
+
+
 def test_only_a_known_pair_is_joined_across_one_space():
     tokenizer = with_lists(-9, spaced=["t ex"])
     assert forms(tokenizer, "T ex en t\tex t  ex") == [["T ex", "en", "t", "ex", "t", "ex"]]

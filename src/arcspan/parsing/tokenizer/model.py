@@ -68,6 +68,7 @@ class TokenizerData(msgspec.Struct):
     contractions: list[str] = []
     elides: bool = True  # whether a token can end at an apostrophe inside a word, as "l'" does
     spaced: list[str] = []  # pairs of atoms in lower case that can be in one token, as "t ex"
+    dotted: list[str] | None = None  # the words that the treebank has with a full stop, without it
     symbols: list[str] = []  # of the lexicon, if there is one
     variants: dict[str, str] = {}  # characters that are read as another
 
@@ -84,7 +85,7 @@ def tokenizer_needs(files: Mapping[str, bytes]) -> list[str]:
     data = msgspec.json.decode(files[FILES[0]], type=TokenizerData)
     # arcspan 0.1.0 would ignore these. A tokenizer that is adapted from one of its own gains them.
     has_later_entries = data.known or data.units or data.contractions or not data.elides
-    dotted = any("." in abbreviation[:-1] for abbreviation in data.abbreviations)
+    dotted = data.dotted is not None or any("." in each[:-1] for each in data.abbreviations)
     needs = {
         "line-breaks": data.weighs_lines or has_later_entries,
         "inner-marks": data.spaced or dotted or data.expansions.tails,
@@ -262,6 +263,7 @@ class Tokenizer:
         self._lexicon_hints = LexiconHints(lexicon) if lexicon else None
         self._abbreviations, self._spaced = frozenset(data.abbreviations), frozenset(data.spaced)
         self._stems = frozenset(each.partition(".")[0] for each in data.abbreviations)
+        self._dotted = frozenset(data.dotted or ())
         self._units = frozenset(data.units)
         self._contractions = frozenset(chain(*((x, x.capitalize()) for x in data.contractions)))
         self._listed = self._stems | self._units | self._contractions
@@ -313,6 +315,19 @@ class Tokenizer:
             place += 2
         return end
 
+    def _cut_full_stops(self, atoms: Atoms, scores: Floats) -> None:
+        """Before a capital, a lower-case word keeps its full stop only as the treebank has it.
+
+        Otherwise the network takes too many unknown words for abbreviations.
+        """
+        joined = (scores[:-2, TOKEN_END] <= 0) & (atoms.gaps[:-2] == GLUED)
+        for place in (joined & (atoms.gaps[1:-1] != GLUED)).nonzero()[0].tolist():
+            if atoms.form(place + 1) == "." and atoms.form(place + 2)[0].isupper():
+                word = atoms.form(place)
+                if len(word) > 2 and word.islower() and word not in self._dotted:
+                    scores[place, TOKEN_END] = np.inf
+                    scores[place + 1, SENTENCE_END] = max(scores[place + 1, SENTENCE_END], 1)
+
     def _follow_lists(self, atoms: Atoms, scores: Floats) -> None:
         """Overrule the network where the recipe lists a form.
 
@@ -347,6 +362,8 @@ class Tokenizer:
         else:
             scores = self._score(NetworkInput.of(self._hints(read), atoms, weighed), breaks, None)
             wraps = wraps[:0]
+        if self._data.dotted is not None:
+            self._cut_full_stops(atoms, scores)
         self._follow_lists(atoms, scores)
         if not (self._data.elides or _APOSTROPHES.isdisjoint(atoms.forms)):
             marks = _inside_words(atoms, _APOSTROPHES)

@@ -26,7 +26,7 @@ from arcspan.training.tokenizer.tokens import (
 CLOSING_QUOTES = ('"', "”", "’", "'", "»")
 _ELIDED_NAME = regex.compile(r"\p{L}'\p{Lu}\p{Ll}")
 _BRACKETS: tuple[Sequence[str], ...] = ("``", "``", "``", "**", ("**", "**"), "[]", '""', "“”")
-_WIDE_QUOTES = ("「」", "「」", "「」", "“”", "“”", "“”", "『』", "（）", '""')
+_WIDE_QUOTES: list[Sequence[str]] = ["「」", "「」", "「」", "“”", "“”", "“”", "『』", "（）", '""']
 _TO_WIDE = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 _TO_NARROW = str.maketrans("，。！？：；（）", ",.!?:;()")
 _RECOMBINED = 0.25  # the share of content words that are replaced, in a script without spaces
@@ -314,7 +314,12 @@ class _Typist:
             self.change(straight & (multiword | among(mark)), str.replace, mark, plain)
         leading = (self.before != GLUED) & (gaps == GLUED)
         forms[curly & leading & among("'")] = "‘"
-        quotes = curly & among('"')
+        # Whichever quotation marks the treebank has, people also type the others.
+        others = among("«", "»", "„", "'") & ((self.before == GLUED) != (gaps == GLUED))
+        forms[others & some(0.3, 4)] = '"'
+        angled = (forms == '"') & some(0.06, 4)
+        forms[angled] = np.where(leading != some(0.3, 4), "«", "»")[angled].astype(object)
+        quotes = curly & (forms == '"')
         forms[quotes] = np.where(leading[quotes], "“", "”").astype(object)
         self.change(curly & (multiword | among("'")), str.replace, "'", "’")
         self.change(some(0.04) & multiword & ~among("'"), str.replace, "'", "")
@@ -406,7 +411,7 @@ class _Typist:
         gaps[joined] = SPACE if self.given.spaced else GLUED
         # The more sentences a treebank has without one, the more it pays to find them.
         unmarked = np.mean(self.plain[self.closes] & (self.given.gaps[self.closes] == SPACE))
-        omitted = self.some(0.006 + float(unmarked) / 3) | self.some(0.02, 4)
+        omitted = self.some(0.006 + float(unmarked) / 2) | self.some(0.02, 4)
         self.drop(self.final & omitted & (gaps != GLUED))
         tokens = self.given._replace(forms=self.forms, gaps=gaps, closes=self.closes)
         kept = ~self.dropped

@@ -104,6 +104,13 @@ def _spaced_pairs(sentences: Sequence[Sentence]) -> list[str]:
     return sorted({f"{atoms.form(place)} {atoms.form(place + 1)}" for place in places})
 
 
+def _dotted(tokens: Tokens) -> list[str]:
+    """The last word of each token that ends with a full stop."""
+    forms = sorted({form[:-1].lower() for form in tokens.forms if form[-1] == "." != form})
+    atoms = Atoms.of([form for form in forms if form[-1].isalpha()])
+    return [atoms.form(end - 1) for end in atoms.offsets[1:].tolist()]
+
+
 def _expansions(settings: TokenizerSettings, sentences: Sequence[Sentence]) -> Expansions:
     whole = Counter(
         form.lower() for s in sentences for start, end, form, _ in s.surface() if end == start + 1
@@ -182,6 +189,7 @@ class TokenizerTask:
             extended(known.contractions, _listed(settings)),
             bool(init and known.elides) or elides(gold),
             extended(known.spaced, _spaced_pairs(sentences)),
+            None if init and known.dotted is None else extended(known.dotted or [], _dotted(gold)),
             counted.symbols if counted else [],
             variants,
         )
