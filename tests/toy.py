@@ -15,6 +15,7 @@ SMALL = {
     "training.learning_rate": 0.03,
     "recurrent.embedding": 24,
     "recurrent.hidden": 20,
+    "recurrent.layers": 2,
     "recurrent.buckets": 300,
     "recurrent.dropout": 0.05,
     "recurrent.word_dropout": 0.05,

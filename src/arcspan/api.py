@@ -123,13 +123,15 @@ def train(
     for key in given.keys() & overrides.keys() - set(learner.config.__struct_fields__):
         raise UsageError(f"the {family} family does not take --{key}")
     from arcspan.training.run import run
+    from arcspan.training.workspace import recorded_tables
 
+    defaults = recorded_tables(Path(output), learner.config) if resume else None
     run(
         family,
         learner,
-        configure_from(start.configuration, learner, recipe, overrides)
+        configure_from(start.configuration, learner, recipe, overrides, defaults)
         if start
-        else configure(learner.config, recipe, overrides),
+        else configure(learner.config, recipe, overrides, defaults),
         Path(output),
         init=os.fspath(init) if init else None,
         started=started,

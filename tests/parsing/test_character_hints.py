@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 import pytest
 
+from arcspan.nn.subword_vectors import SubwordTable
 from arcspan.parsing.plain import plain_word
 from arcspan.parsing.tokenizer import hints
 from arcspan.parsing.tokenizer.atoms import PARAGRAPH, Atoms
 from arcspan.parsing.tokenizer.lexicon import STEPS, Lexicon, Matcher
 from arcspan.parsing.tokenizer.symbols import Alphabet, symbol_of
-from arcspan.training.pretrained_subwords import PretrainedSubwords
 from arcspan.training.tokenizer.lexicon import count_lexicon
 from arcspan.training.tokenizer.tokens import END, GLUED, Token, Tokens
 
@@ -31,7 +31,7 @@ def tokens_of(words):
 def counted():
     scores = -np.array([*COSTS.values(), 1], np.float32)
     vectors = np.random.default_rng(0).standard_normal((len(scores), 6), np.float32)
-    subwords = PretrainedSubwords([*COSTS, "▁owl"], scores, vectors)
+    subwords = SubwordTable([*COSTS, "▁owl"], scores, vectors)
     return count_lexicon(list(map(tokens_of, FOLDS)), {}, subwords)
 
 

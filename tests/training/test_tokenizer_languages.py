@@ -10,10 +10,10 @@ from formats.samples import sentences_of
 
 from arcspan.kernels.arrays import Sequences
 from arcspan.nn.padding import Padding
+from arcspan.nn.subword_vectors import SubwordTable
 from arcspan.parsing.tokenizer.model import Tokenizer, TokenizerData, tokenizer_needs
 from arcspan.parsing.tokenizer.multiwords import Expansions
 from arcspan.training.contract import Treebank
-from arcspan.training.pretrained_subwords import PretrainedSubwords
 from arcspan.training.tokenizer import task as tasks
 from arcspan.training.tokenizer.lexicon import without_variants
 from arcspan.training.tokenizer.settings import TokenizerSettings
@@ -44,7 +44,7 @@ def task():
     sizes = {"embedding": 24, "hidden": 16, "layers": 1, "buckets": 50, "dropout": 0.0}
     given = {"recurrent": sizes, "training": {"batch_words": 400}, "subwords": "toy"}
     vectors = np.random.default_rng(0).standard_normal((3, 8), np.float32)
-    subwords = PretrainedSubwords(["▁國家", "国家", "水"], np.full(3, -9, np.float32), vectors)
+    subwords = SubwordTable(["▁國家", "国家", "水"], np.full(3, -9, np.float32), vectors)
     with pytest.MonkeyPatch.context() as patch, torch.random.fork_rng([]):
         patch.setattr(tasks, "read_subwords", lambda _: subwords)
         torch.manual_seed(0)

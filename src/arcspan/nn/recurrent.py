@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from arcspan.kernels.arrays import Ints
 from arcspan.nn.cells import Cell, Connection, Link, recurrent_layer
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.padding import Padding
+from arcspan.nn.subword_vectors import SubwordTable, SubwordVectors
 from arcspan.parsing.word_features import FEATURES, UNKNOWN, Featuriser
 
 _INIT_STD = 0.01  # of new embeddings; small, so that an untrained one has little effect
@@ -45,6 +46,13 @@ class Sizes(Protocol):
     affix_dropout: float
 
 
+class Prepared(NamedTuple):
+    """What the encoder needs of each spelling."""
+
+    features: Ints  # its rows of the embedding table
+    cuts: tuple[Ints, Ints] | None = None  # its pretrained subwords
+
+
 class RecurrentEncoder(nn.Module):
     """The `connection` joins each layer but the first to the one below."""
 
@@ -54,6 +62,7 @@ class RecurrentEncoder(nn.Module):
         sizes: Sizes,
         cell: Cell = "lstm",
         connection: Link = "residual",
+        subwords: SubwordTable | None = None,
     ) -> None:
         super().__init__()
         self.featuriser, self.cell, self.connection = featuriser, cell, connection
@@ -71,16 +80,20 @@ class RecurrentEncoder(nn.Module):
             link = Connection(connection if depth else "plain", self.size, 2 * sizes.hidden)
             self.connections.append(link)
             self.size = link.size
+        self.subwords = SubwordVectors(subwords, sizes.embedding) if subwords else None
 
-    def prepare(self, spellings: Sequence[str]) -> Ints:
-        """Each spelling's rows of the embedding table, which `forward` takes as `prepared`."""
-        return self.featuriser(spellings)
+    def prepare(self, spellings: Sequence[str]) -> Prepared:
+        cuts = self.subwords.cut(spellings) if self.subwords else None
+        return Prepared(self.featuriser(spellings), cuts)
 
     def forward(
-        self, prepared: Ints, words: Ints, padding: Padding, shift: Tensor | None = None
+        self, prepared: Prepared, words: Ints, padding: Padding, shift: Tensor | None = None
     ) -> Tensor:
-        """States `[sentences, longest, size]`; `shift` is added to each sentence's inputs."""
-        features = padding(prepared[words], UNKNOWN)
+        """States `[sentences, longest, size]`.
+
+        `shift` is added to the inputs. It has a vector for each sentence, or for each position.
+        """
+        features = padding(prepared.features[words], UNKNOWN)
         if self.training:
             probabilities = torch.rand_like(features, dtype=torch.float32)
             features.masked_fill_(
@@ -89,8 +102,12 @@ class RecurrentEncoder(nn.Module):
         states = self.norm(self.embedding(features.view(-1, FEATURES))).view(
             *features.shape[:2], -1
         )
+        if self.subwords and prepared.cuts:
+            spellings = np.zeros(padding.filled.shape, np.int64)
+            spellings[padding.filled] = words
+            states = states + self.subwords(prepared.cuts, spellings.ravel()).view_as(states)
         if shift is not None:
-            states = states + shift[:, None]
+            states = states + shift.view(len(states), -1, self.input_size)
         rows, steps = np.arange(len(states))[:, None], np.arange(states.shape[1])
         mirrored = np.where(padding.filled, padding.lengths[:, None] - 1 - steps, steps)
         mirror = padding.tensor((rows * steps.size + mirrored).ravel())

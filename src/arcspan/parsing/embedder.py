@@ -1,4 +1,7 @@
-"""A spelling's vector: the sum of its features' embeddings, with layer normalisation."""
+"""A spelling's vector: the sum of its features' embeddings, with layer normalisation.
+
+A model with pretrained subwords adds what they say.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ from arcspan.kernels.arrays import Array, Floats, Ints
 from arcspan.kernels.compiled import compiled
 from arcspan.kernels.matmul import in_whole_vectors
 from arcspan.kernels.simd import CACHE_LINE, LANES, prefetch, read, spread, total, write
+from arcspan.parsing.subword_vectors import SubwordVectors
 from arcspan.parsing.word_features import FEATURES, Featuriser
 from arcspan.store.weights import Weights, shaped
 
@@ -54,9 +58,14 @@ class Embedder:
         self._table = in_whole_vectors(table)
         norm = np.stack([weights[f"{prefix}norm.weight"], weights[f"{prefix}norm.bias"]])
         self._norm = in_whole_vectors(shaped(f"{prefix}norm", norm, 2, self.size))
+        subwords = weights.under(f"{prefix}subwords.")
+        self._subwords = SubwordVectors(subwords, self.size) if subwords.tensors else None
 
     def __call__(self, spellings: Sequence[str]) -> Floats:
-        return self.of_features(self._featuriser(spellings))
+        vectors = self.of_features(self._featuriser(spellings))
+        if self._subwords and spellings:
+            vectors += self._subwords(spellings)
+        return vectors
 
     def of_features(self, features: Ints) -> Floats:
         vectors = np.empty((len(features), self._table.shape[1]), np.float32)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 import regex
 
@@ -56,7 +56,7 @@ def unbroken(word: str) -> str:
 
 def plain_word(word: str) -> str:
     """The word with composed accents, and without ligatures, invisible marks or hyphenation."""
-    if word.isascii() and word.isalnum():
+    if word.isalnum() and is_normalized("NFKC", word) and "ʼ" not in word:
         return word
     return plain_lines(unbroken(word)) or word
 

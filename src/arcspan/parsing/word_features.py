@@ -61,6 +61,11 @@ def _lines(spellings: Sequence[str]) -> str:
     return text.replace("``", '"').replace("''", '"')
 
 
+def plain_text(spellings: Sequence[str]) -> str:
+    """The plain forms, one a line."""
+    return plain_lines(_lines(spellings))
+
+
 def _replace(text: str, words: regex.Pattern[str], stand_in: str, known: Container[str]) -> str:
     """Replace each line that matches and is not `known`. `stand_in` may name a group."""
     line = f"\n{stand_in}"
@@ -69,7 +74,7 @@ def _replace(text: str, words: regex.Pattern[str], stand_in: str, known: Contain
 
 def _read(spellings: Sequence[str], known: Container[str] = ()) -> str:
     """`_lines` of the plain forms, with a stand-in for markup that is not `known`."""
-    text = plain_lines(_lines(spellings))
+    text = plain_text(spellings)
     if "<" not in text:
         return text
     return _replace(_replace(text, _PLACEHOLDER, r"\1", known), _MARKUP, _BULLET, known)
@@ -84,7 +89,7 @@ def _with_ascii_marks(text: str) -> str:
 
 def normalised(spellings: Sequence[str]) -> list[str]:
     """The plain forms, with typographic quotes, dashes and ellipses typed as ASCII."""
-    return _with_ascii_marks(plain_lines(_lines(spellings))).split("\n")[: len(spellings)]
+    return _with_ascii_marks(plain_text(spellings)).split("\n")[: len(spellings)]
 
 
 def normalised_without_markup(spellings: Sequence[str]) -> list[str]:
@@ -101,14 +106,30 @@ def _fold(lines: str) -> str:
 
 def folded(word: str) -> str:
     """A word as a featuriser's vocabulary would hold it."""
-    return _fold(plain_lines(_lines([word])))[:-1]
+    return _fold(plain_text([word]))[:-1]
+
+
+@compiled(forceinline=True)
+def longer_key(key: int, letter: int) -> int:
+    """A word's key from that of all but its last letter. The empty word's key is 1."""
+    key = (key ^ letter) * _MIXER
+    return key ^ key >> 32
+
+
+@compiled(forceinline=True)
+def row_of(words: Ints, key: int) -> int:
+    """The row that a `word_table` has for a key, or UNKNOWN."""
+    slot = key & (len(words) // 2 - 1)
+    while words[slot, _ROW] != UNKNOWN and words[slot, _KEY] != key:
+        slot += 1
+    return words[slot, _ROW]
 
 
 @compiled
 def _hash(
     letters: Array, shapes: Array, buckets: int, words: Ints, features: Ints, keys: Ints
 ) -> None:
-    """Write each spelling's rows of the embeddings, and its key in `_word_table`.
+    """Write each spelling's rows of the embeddings, and its key in `word_table`.
 
     `letters` and `shapes` are the code points of the spellings and of their shapes, one a line.
     """
@@ -116,11 +137,7 @@ def _hash(
     for row in range(len(features)):
         end, key = start, 1
         while letters[end] != 10:
-            key = (key ^ letters[end]) * _MIXER
-            key, end = key ^ key >> 32, end + 1
-        slot = key & (len(words) // 2 - 1)
-        while words[slot, _ROW] != UNKNOWN and words[slot, _KEY] != key:
-            slot += 1
+            key, end = longer_key(key, letters[end]), end + 1
         length, last = end - start, letters[end - 1]
         syllabic = length > 0 and (0x2E80 <= last < 0xD800 or 0x20000 <= last < 0x40000)
         for column in range(1, FEATURES):
@@ -142,11 +159,11 @@ def _hash(
                     position += 1
                 position += 1
             features[row, column] = 1 + value * 48271 % 2147483647 % buckets
-        features[row, 0], keys[row] = words[slot, _ROW], key
+        features[row, 0], keys[row] = row_of(words, key), key
         start = end + 1
 
 
-def _word_table(lines: str, first_row: int) -> Ints:
+def word_table(lines: str, first_row: int) -> Ints:
     """A hash table of some words' 63-bit keys and rows, with linear probing.
 
     A dictionary would be slower to build and to search, and several times larger. Keys name slots
@@ -175,7 +192,7 @@ class Featuriser:
         self.buckets = buckets
         self.size = 1 + buckets + len(words)
         # Of words with the same plain form, the first and most frequent one counts.
-        self._table = _word_table(plain_lines("\n".join([*words, ""])), 1 + buckets)
+        self._table = word_table(plain_lines("\n".join([*words, ""])), 1 + buckets)
 
     @classmethod
     def count(cls, spellings: Sequence[str], counts: Array, words: int, buckets: int) -> Featuriser:

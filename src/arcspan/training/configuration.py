@@ -50,6 +50,15 @@ def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested tables, with the values of `changes` where both have a key."""
+    both = dict(base)
+    for name, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(both.get(name), dict)
+        both[name] = _merged(both[name], value) if nested else value
+    return both
+
+
 def _unknown_key(key: str, kind: type[FamilyConfig]) -> UsageError:
     known, name = _flat(msgspec.to_builtins(kind())), key.rpartition(".")[2]
     alike = [other for other in known if other.rpartition(".")[2] == name]
@@ -84,13 +93,16 @@ def configure_from(
     learner: Learner[C, Any],
     recipe: Mapping[str, Any],
     settings: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
 ) -> C:
     """For a run that adapts a model, whose stored configuration is `start`."""
     given = _flat(msgspec.to_builtins(recipe)) | dict(settings)
     stored = _flat(msgspec.to_builtins(learner.config())) | _flat(start)
     fixed = {key: stored[key] for key in learner.inherited}
     carried = {key: stored[key] for key in ("card.licence", "card.credits")}
-    config = configure(learner.config, {}, dict(learner.adapting) | carried | fixed | given)
+    config = configure(
+        learner.config, {}, dict(learner.adapting) | carried | fixed | given, defaults
+    )
     chosen = _flat(msgspec.to_builtins(config))
     for key, value in fixed.items():
         if chosen[key] != value:
@@ -98,8 +110,13 @@ def configure_from(
     return config
 
 
-def configure(kind: type[C], recipe: Mapping[str, Any], settings: Mapping[str, Any]) -> C:
-    """`settings` has dotted keys, such as `training.epochs`."""
+def configure(
+    kind: type[C],
+    recipe: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
+) -> C:
+    """`settings` has dotted keys, such as `training.epochs`. `defaults` replace those of `kind`."""
     values = msgspec.to_builtins(recipe)
     for key, value in settings.items():
         *tables, name = key.split(".")
@@ -111,6 +128,6 @@ def configure(kind: type[C], recipe: Mapping[str, Any], settings: Mapping[str, A
         table[name] = msgspec.to_builtins(value, enc_hook=os.fspath)
     _check_names(values, type_info(kind), "", kind)
     try:
-        return msgspec.convert(values, kind)
+        return msgspec.convert(_merged(defaults or {}, values), kind)
     except msgspec.ValidationError as error:
         raise UsageError(f"bad configuration: {str(error).replace('$.', '')}") from None

@@ -15,6 +15,7 @@ from arcspan.formats.protection import check_replaceable, refusal
 from arcspan.store.finding import find_named, is_bundled
 from arcspan.store.folder import CARD, listed_files
 from arcspan.system.files import atomic_folder, beside, locked
+from arcspan.training.workspace import workspace_of
 
 CURVES = "learning-curves.svg"
 
@@ -32,7 +33,7 @@ class Output:
 
     def __init__(self, given: Path, overwrite: bool) -> None:
         self.given, self.path = given, given.resolve()
-        self.workspace = self.path.with_name(self.path.name + ".training")
+        self.workspace = workspace_of(given)
         self._replaceable = _stamps(self.path) if overwrite else {}
         listed = listed_files(self.path)
         self._model = listed | {CARD, CURVES} if listed else set()

@@ -16,20 +16,36 @@ from arcspan.training.settings import FamilyConfig
 CHECKPOINT_FORMAT = 1
 _RECORD = "run.json"
 _MAY_CHANGE = ("device", "card")  # between a run and its resumption
+# By table, the keys that an older run lacks and whose defaults would change it.
+_UNRECORDED = {"recurrent": {"word_swaps": 0.0, "subtree_swaps": 0.0}}
 
 
 def _settings(config: FamilyConfig) -> dict[str, Any]:
     return {k: v for k, v in msgspec.to_builtins(config).items() if k not in _MAY_CHANGE}
 
 
+def workspace_of(output: Path) -> Path:
+    path = output.resolve()
+    return path.with_name(path.name + ".training")
+
+
 def _earlier_record(folder: Path, kind: type[FamilyConfig]) -> dict[str, Any]:
-    """Keys that arcspan has gained since the run began have their defaults."""
+    """Other keys that arcspan has gained since the run began have their defaults."""
     try:
         record = msgspec.json.decode((folder / _RECORD).read_bytes(), type=dict)
+        for table, values in _UNRECORDED.items():
+            if isinstance(record.get(table), dict):
+                record[table] = values | record[table]
         keys = {key: record[key] for key in kind.__struct_fields__ if key in record}
         return record | _settings(msgspec.convert(keys, kind))
-    except msgspec.MsgspecError:
+    except (msgspec.MsgspecError, OSError):
         return {}
+
+
+def recorded_tables(output: Path, kind: type[FamilyConfig]) -> dict[str, Any]:
+    """The tables of settings with which a stopped run began. Their defaults may have changed."""
+    record = _earlier_record(workspace_of(output), kind) if output.resolve().name else {}
+    return {x: record[x] for x in kind.__struct_fields__ if isinstance(record.get(x), dict)}
 
 
 def open_workspace(

@@ -13,13 +13,13 @@ import regex
 
 from arcspan.document import Sentence
 from arcspan.kernels.arrays import Array, Floats, Ints
+from arcspan.nn.subword_vectors import SubwordTable
 from arcspan.parsing.tokenizer.atoms import GLUED, UNSPACED, Atoms
 from arcspan.parsing.tokenizer.hints import TAGS
 from arcspan.parsing.tokenizer.lexicon import LONGEST, STEPS, Lexicon, Matcher
 from arcspan.parsing.tokenizer.symbols import HAN, Alphabet, symbol_of
 from arcspan.training.adaptation import extended
 from arcspan.training.contract import Treebank
-from arcspan.training.pretrained_subwords import PretrainedSubwords
 from arcspan.training.tokenizer.tokens import Tokens
 
 _UNSPACED = regex.compile(rf"[{UNSPACED}ー]+")
@@ -70,9 +70,7 @@ class _Subwords(NamedTuple):
     vectors: Floats
 
 
-def _subwords(
-    pretrained: PretrainedSubwords, scripts: Ints, variants: Mapping[str, str]
-) -> _Subwords:
+def _subwords(pretrained: SubwordTable, scripts: Ints, variants: Mapping[str, str]) -> _Subwords:
     """The subwords in the `scripts` of a text. Their vectors are reduced by PCA."""
     used = {x for x, share in enumerate(np.bincount(scripts) / len(scripts)) if share > _USED}
     bare = [subword.lstrip("▁") for subword in pretrained.subwords]
@@ -149,14 +147,14 @@ class Counted(NamedTuple):
 def count_lexicon(
     folds: Sequence[Tokens],
     variants: Mapping[str, str],
-    pretrained: PretrainedSubwords | None = None,
+    pretrained: SubwordTable | None = None,
     known_symbols: Sequence[str] = (),
     known: Lexicon | None = None,
 ) -> Counted:
     """The lexicon of a treebank's folds, added to the `known` one."""
     atoms = Tokens.join(folds).atoms(unspaced=True)[0]
     found, scripts = zip(*(symbol_of(form, variants) for form in atoms.forms), strict=True)
-    nothing = PretrainedSubwords([], np.zeros(0, np.float32), np.zeros((0, 0), np.float32))
+    nothing = SubwordTable([], np.zeros(0, np.float32), np.zeros((0, 0), np.float32))
     subwords = _subwords(pretrained or nothing, np.array(scripts)[atoms.ids], variants)
     symbols = extended(known_symbols, chain(found, *subwords.strings))
     ids = {symbol: id for id, symbol in enumerate(symbols, 1)}

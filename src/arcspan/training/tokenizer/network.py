@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
-
 import msgspec
 import torch
 from torch import Tensor, nn
@@ -12,7 +10,7 @@ from arcspan.kernels.arrays import Array, Floats, Ints, offsets_of
 from arcspan.nn.dropout import Dropout
 from arcspan.nn.export import stored_weights
 from arcspan.nn.padding import Padding
-from arcspan.nn.recurrent import RecurrentEncoder
+from arcspan.nn.recurrent import Prepared, RecurrentEncoder
 from arcspan.parsing.tokenizer.hints import CLOSED, COUNTED, OPENED, SYMBOL, TAGS
 from arcspan.parsing.word_features import Featuriser
 from arcspan.store.weights import Weights
@@ -123,15 +121,10 @@ class Network(nn.Module):
             if self.hints and counted:
                 self.hints.start_from(stored, counted.earlier_rows)
 
-    def forward(self, features: Ints, ids: Ints, hints: Array, padding: Padding) -> Tensor:
+    def forward(self, prepared: Prepared, ids: Ints, hints: Array, padding: Padding) -> Tensor:
         """The states `[windows, longest, size]` of items, which have a spelling and hints."""
-        with ExitStack() as hooks:
-            if self.hints:
-                added, norm = self.hints(padding(hints, 0).flatten(0, 1)), self.encoder.norm
-                hook = norm.register_forward_hook(lambda _, __, x: x + added.view_as(x))
-                hooks.enter_context(hook)
-            states: Tensor = self.encoder(features, ids, padding)
-        return states
+        added = self.hints(padding(hints, 0).flatten(0, 1)) if self.hints else None
+        return self.encoder(prepared, ids, padding, added)
 
     def weights(self) -> Weights:
         tensors = stored_weights(self.encoder, "encoder.").tensors

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from arcspan.document import Document, Sentence
 from arcspan.kernels.arrays import Array, Ints, offsets_of, ranges
 from arcspan.nn.padding import IGNORED, Padding
+from arcspan.nn.recurrent import Prepared
 from arcspan.parsing.plain import APOSTROPHES
 from arcspan.parsing.tokenizer.atoms import LINE, PARAGRAPH, SPACE, Atoms
 from arcspan.parsing.tokenizer.hints import LexiconHints
@@ -70,7 +71,7 @@ class _Items(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    features: Ints  # of each spelling
+    prepared: Prepared
     items: _Items
     starts: Ints
     lengths: Ints
@@ -246,16 +247,16 @@ class TokenizerTask:
             parts.append((len(spellings) + found.ids, *(found.spread(*each) for each in values)))
             spellings += found.spellings
         items = _Items(*map(np.concatenate, zip(*parts, strict=True)))
-        features = self.model.encoder.prepare(spellings)
+        prepared = self.model.encoder.prepare(spellings)
         _, _, starts, stops = windows(items.breaks, _WINDOW)
         lengths = stops - starts
         batches = shuffled_batches(lengths, self._batch_words, random)
-        return [_Batch(features, items, starts[batch], lengths[batch]) for batch in batches]
+        return [_Batch(prepared, items, starts[batch], lengths[batch]) for batch in batches]
 
     def loss(self, batch: _Batch) -> Tensor:
-        features, items, starts, lengths = batch
+        prepared, items, starts, lengths = batch
         rows, padding = ranges(starts, lengths), Padding(offsets_of(lengths), self._device)
-        states = self.model(features, items.ids[rows], items.hints[rows], padding)
+        states = self.model(prepared, items.ids[rows], items.hints[rows], padding)
         targets = padding(items.targets[rows])
         total = nn.functional.binary_cross_entropy_with_logits(
             self.model.output(states),

@@ -147,18 +147,15 @@ class ArcHead(Head[Arcs]):
         return super().count_labels(examples) or Counter(unlabelled)
 
     @classmethod
-    def targets(cls, examples: Examples, labels: list[Any]) -> tuple[Array, Array]:
-        return examples.heads, super().targets(examples, labels)
-
-    @classmethod
     def add_layers(cls, layers: Layers, labels: int) -> None:
         layers.add_arc_scorer("arcs", labels)
 
     @classmethod
-    def loss(cls, layers: Layers, batch: TrainingBatch, targets: tuple[Array, Array]) -> Tensor:
+    def loss(cls, layers: Layers, batch: TrainingBatch, targets: Array) -> Tensor:
         scorer, states, padding = cast("ArcScorer", layers["arcs"]), batch.states, batch.padding
         whole = np.repeat(~batch.joined, padding.lengths)
-        heads, labels = (padding(np.where(whole, each[batch.words], -1)) for each in targets)
+        gold = batch.heads, targets[batch.words]
+        heads, labels = (padding(np.where(whole, each, -1)) for each in gold)
         arcs = layers.cross_entropy(scorer.scores(states, padding.mask), heads)
         relations = layers.cross_entropy(scorer.label_scores(states, heads), labels)
         return layers.sizes.arc_weight * (arcs + relations)

@@ -72,6 +72,7 @@ class TrainingBatch(NamedTuple):
     joined: Array
     first_lengths: Ints  # for each sequence, how many words are from its first sentence
     words: Ints  # for each word, its index among the examples
+    heads: Ints  # for each word, its head in its sequence, since sentences are recombined
     lowered: Array  # for each word, whether lower-casing has changed its spelling
 
 

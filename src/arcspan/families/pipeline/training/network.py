@@ -24,6 +24,7 @@ from arcspan.kernels.arrays import Sequences
 from arcspan.nn.export import export_graph, load_weights, store_seven_bits, stored_weights
 from arcspan.nn.padding import IGNORED
 from arcspan.nn.recurrent import RecurrentEncoder
+from arcspan.nn.subword_vectors import SubwordTable
 from arcspan.nn.transformer import TransformerEncoder
 from arcspan.parsing.vocabulary import vocabulary_file
 from arcspan.parsing.word_features import Featuriser
@@ -75,10 +76,11 @@ class HeadLayers(nn.Module):
         return functional.binary_cross_entropy_with_logits(logits, targets, mask, reduction="sum")
 
 
-def recurrent_encoder(featuriser: Featuriser, config: Config) -> RecurrentEncoder:
-    return RecurrentEncoder(
-        featuriser, config.recurrent, config.recurrent.cell, config.recurrent.connection
-    )
+def recurrent_encoder(
+    featuriser: Featuriser, config: Config, subwords: SubwordTable | None = None
+) -> RecurrentEncoder:
+    sizes = config.recurrent
+    return RecurrentEncoder(featuriser, sizes, sizes.cell, sizes.connection, subwords)
 
 
 def untrained_encoder(
@@ -88,7 +90,9 @@ def untrained_encoder(
     shape = stored.read_shape(folder)
     vocabulary = stored.read_vocabulary(folder, shape)
     if isinstance(vocabulary, Featuriser):
-        return recurrent_encoder(vocabulary.extended(more) if more else vocabulary, config)
+        subwords = Weights.read(folder).under("encoder.subwords.")
+        table = SubwordTable.stored(subwords) if subwords.tensors else None
+        return recurrent_encoder(vocabulary.extended(more) if more else vocabulary, config, table)
     return TransformerEncoder.untrained(vocabulary, shape.architecture, config.transformer.dropout)
 
 
@@ -167,6 +171,8 @@ class PipelineNetwork(nn.Module):
             shape.buckets = self.encoder.featuriser.buckets
             shape.cell, shape.connection = self.encoder.cell, self.encoder.connection
             files |= vocabulary_file(self.encoder.featuriser)
+            if self.encoder.subwords:
+                needs.append("subwords")
         else:
             shape.frame = self.encoder.subwords.frame
             shape.architecture = self.encoder.architecture

@@ -28,8 +28,14 @@ RECURRENT = "recurrent"
 
 
 class EncoderNetwork(Recurrent):
+    layers: Annotated[int, Meta(ge=1, le=8)] = 3
     cell: Cell = "lstm"
     connection: Link = "residual"
+    word_swaps: Probability = 0.25
+    subtree_swaps: Annotated[float, Meta(ge=0, le=1)] = 0.7
+    subwords: str | None = None  # a pretrained model whose embeddings of subwords are read too
+    subword_rows: Count = 20_000
+    subword_size: Annotated[int, Meta(ge=16, le=512, multiple_of=16)] = 96
 
     def __post_init__(self) -> None:
         if self.connection == "dense" and 2 * self.hidden * self.layers > MAX_INPUTS:
@@ -57,9 +63,9 @@ class HeadSizes(Settings):
 
 class Training(Optimisation):
     optimiser: Optimiser = "muon"
-    learning_rate: Positive = 8e-3
+    learning_rate: Positive = 1.2e-2
     weight_decay: Weight = 0.05
-    epochs: Count = 40
+    epochs: Count = 60
 
 
 class Config(WithTokenizer):
@@ -76,6 +82,8 @@ class Config(WithTokenizer):
         super().__post_init__()
         if self.vectors and (self.encoder != RECURRENT or self.init):
             raise ValueError("vectors go with a new recurrent encoder, not a pretrained one")
+        if self.recurrent.subwords and self.encoder != RECURRENT:
+            raise ValueError("recurrent.subwords go with a recurrent encoder")
 
 
 # With `init`, the `INHERITED` keys must stay as that model has them, and `ADAPTING` gives defaults.
@@ -85,6 +93,7 @@ INHERITED = (
         f"recurrent.{key}"
         for key in ("embedding", "hidden", "layers", "buckets", "cell", "connection")
     ),
+    *(f"recurrent.{key}" for key in ("subwords", "subword_rows", "subword_size")),
     *(f"heads.{key}" for key in ("tag", "arc", "label", "span")),
     "transformer.layers",
     "transformer.window",
@@ -100,5 +109,7 @@ ADAPTING = {
     "recurrent.dropout": 0.2,
     "recurrent.word_dropout": 0.1,
     "recurrent.affix_dropout": 0.0,
+    "recurrent.word_swaps": 0.0,
+    "recurrent.subtree_swaps": 0.0,
     **ADAPTING_TOKENIZER,
 }

@@ -23,6 +23,7 @@ from arcspan.families.pipeline.training.network import (
     recurrent_encoder,
     untrained_encoder,
 )
+from arcspan.families.pipeline.training.recombination import Recombination
 from arcspan.families.pipeline.training.settings import ADAPTING, INHERITED, RECURRENT, Config
 from arcspan.families.pipeline.training.task import PipelineTask
 from arcspan.nn.transformer import TransformerEncoder
@@ -35,6 +36,8 @@ from arcspan.training.data import read_parser_data
 from arcspan.training.embeddings import Vocabulary
 from arcspan.training.examples import Examples
 from arcspan.training.inflections import lexicon_files
+from arcspan.training.pretrained_subwords import read_subwords, subwords_for
+from arcspan.training.settings import locate
 from arcspan.training.stages import fit_new_rows, teacher_then_gold
 from arcspan.training.tokenizer.stages import tokenizer_files
 
@@ -52,7 +55,11 @@ def _encoder(config: Config, examples: Examples, init: ModelFolder | None) -> Tr
         )
     else:
         vocabulary = Vocabulary.of(featuriser, config.vectors, config.vector_words)
-        encoder = fresh = recurrent_encoder(vocabulary.featuriser, config)
+        subwords = None
+        if sizes.subwords:
+            table = read_subwords(locate(sizes.subwords))
+            subwords = subwords_for(table, forms.values, sizes.subword_rows, sizes.subword_size)
+        encoder = fresh = recurrent_encoder(vocabulary.featuriser, config, subwords)
         vocabulary.start(fresh.embedding.weight, _PRETRAINED_SPREAD, "recurrent.embedding")
     if isinstance(encoder, TransformerEncoder):
         encoder.network.pretrained.get_input_embeddings().requires_grad_(settings.train_embeddings)
@@ -76,13 +83,18 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
     tokenizer = tokenizer_files(config, data, fit)
 
     pretrained = [*encoder.network.parameters()] if isinstance(encoder, TransformerEncoder) else []
+    numbers = np.repeat(conventions(data.train, config) + [0] * len(data.silver), sizes)
+    swaps, recombination = (config.recurrent.word_swaps, config.recurrent.subtree_swaps), None
+    if any(swaps) and not pretrained:
+        recombination = Recombination(examples, numbers[: sum(sizes[: len(gold)])], *swaps)
 
     def stage(from_teacher: bool) -> Stage:
         settings = config.distillation if from_teacher else config.training
         repeats = [bank.repeat for bank in data.train] + [int(from_teacher)] * len(data.silver)
-        numbers = conventions(data.train, config) + [0] * len(data.silver)
-        per_sentence = np.repeat(repeats, sizes), np.repeat(numbers, sizes)
-        task = PipelineTask(model, examples, *per_sentence, data.dev, settings.batch_words)
+        per_sentence = np.repeat(repeats, sizes), numbers
+        task = PipelineTask(
+            model, examples, *per_sentence, data.dev, settings.batch_words, recombination
+        )
         name, share = ("distillation", 0.9) if from_teacher else ("training", 1.0)
         return Stage(name, task, settings, share, pretrained=pretrained)
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from arcspan.families.pipeline.heads import heads_for
 from arcspan.families.pipeline.heads.base import TrainingBatch
 from arcspan.families.pipeline.training.network import PipelineNetwork
+from arcspan.families.pipeline.training.recombination import Recombination, Words
 from arcspan.kernels.arrays import Array, Ints, number, offsets_of, ranges
 from arcspan.nn.padding import Padding
 from arcspan.parsing.parser import blank
@@ -32,6 +33,7 @@ class _Batch(NamedTuple):
     joined: Array
     bare: Array
     lowered: Array
+    seed: tuple[int, int]  # of its recombination
 
 
 class PipelineTask:
@@ -45,10 +47,11 @@ class PipelineTask:
         conventions: Ints,
         dev: Sequence[Treebank],
         batch_words: int,
+        recombination: Recombination | None,
     ) -> None:
         self.model = model
         self._examples, self._conventions, self._dev = examples, conventions, dev
-        self._batch_words = batch_words
+        self._batch_words, self._recombination = batch_words, recombination
         self._epoch = np.repeat(np.arange(len(repeats)), repeats)
         self._offsets = offsets_of(examples.lengths)
         forms = examples.columns["form"]
@@ -74,27 +77,34 @@ class PipelineTask:
         capped = np.minimum(lengths, _PAIR_WORDS)
         sizes = np.concatenate([lengths[epoch], capped[pairs] + capped[pairs + 1]])
         batches = shuffled_batches(sizes, self._batch_words, random)
+        seed = int(random.integers(2**32))
         return [
-            _Batch(sentences[rows], joined[rows], bare[rows], lowered[rows]) for rows in batches
+            _Batch(sentences[rows], joined[rows], bare[rows], lowered[rows], (seed, index))
+            for index, rows in enumerate(batches)
         ]
 
     def loss(self, batch: _Batch) -> Tensor:
-        sentences, joined, bare, lowered = batch
+        sentences, joined, bare, lowered, seed = batch
         model, lengths = self.model, self._examples.lengths
         ends = self._offsets[sentences + 1]
         own = np.where(joined, np.minimum(lengths[sentences], _PAIR_WORDS), lengths[sentences])
         following = np.minimum(lengths[sentences + joined], _PAIR_WORDS) * joined
         sizes = np.stack([own - bare, following], axis=1)
         rows = ranges(np.stack([ends - own, ends], axis=1).ravel(), sizes.ravel())
-        padding = Padding(offsets_of(sizes.sum(axis=1)), model.device)
+        found = Words(rows, self._examples.heads[rows], sizes.sum(axis=1))
+        if self._recombination:
+            whole = np.where(joined, -1, sentences)
+            found = self._recombination(found, whole, np.random.default_rng(seed))
+        rows, padding = found.rows, Padding(offsets_of(found.lengths), model.device)
         shift = model.conventions(padding.tensor(self._conventions[sentences]))
         words = self._words[rows]
         shown = np.where(np.repeat(lowered, padding.lengths), self._lower[words], words)
         states = model.encoder(self._prepared, shown, padding, shift)
 
         tag_states = model.heads.tag_states(states)
+        firsts, changed = np.where(joined, sizes[:, 0], found.lengths), shown != words
         encoded = TrainingBatch(
-            states, tag_states, padding, sentences, joined, sizes[:, 0], rows, shown != words
+            states, tag_states, padding, sentences, joined, firsts, rows, found.heads, changed
         )
         losses = (head.loss(model.heads, encoded, gold) for head, gold in self._targets.items())
         first, *others = (loss for loss in losses if loss is not None)
