@@ -18,7 +18,7 @@ import re
 import sys
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -30,10 +30,12 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from pretrained.english import CASES, ENCODER_KINDS, faults
 
 NEWS_WORDS = 70_000
+COLUMNS = 72  # of wrapped text
 FUSED = {"cannot", "gonna", "gotta", "wanna", "outta", "dunno", "dont", "didnt", "doesnt", "thats"}
 INFLECTED = {"NNS", "VBD", "VBG", "VBN", "VBZ"}
 BLOCK = r'(?:^|\| )(?:head|(item)(?: n:::"(\d+)")?) '
 Blocks = list[list[str]]  # a document's paragraphs, headings and items, each as its sentences
+Layout = Callable[[Sequence[str]], str]  # from the texts of the blocks to that of the document
 
 
 def news() -> list[str]:
@@ -96,15 +98,16 @@ def structured_documents(markers: bool) -> Iterator[Blocks]:
 
 
 def wrapped(text: str) -> str:
-    return textwrap.fill(text, 72, break_long_words=False)
+    return textwrap.fill(text, COLUMNS, break_long_words=False)
 
 
-LAYOUTS: dict[str, Callable[[Sequence[str]], str]] = {
-    "blank lines": "\n\n".join,
-    "a paragraph a line": "\n".join,
-    "wrapped": lambda paragraphs: "\n\n".join(map(wrapped, paragraphs)),
-    "wrapped, no blank lines": lambda paragraphs: "\n".join(map(wrapped, paragraphs)),
-}
+def layouts(wrap: Callable[[str], str]) -> dict[str, Layout]:
+    return {
+        "blank lines": "\n\n".join,
+        "a paragraph a line": "\n".join,
+        "wrapped": lambda paragraphs: "\n\n".join(map(wrap, paragraphs)),
+        "wrapped, no blank lines": lambda paragraphs: "\n".join(map(wrap, paragraphs)),
+    }
 
 
 def _spans(sentences: Sequence[str]) -> set[tuple[int, int]]:
@@ -114,12 +117,13 @@ def _spans(sentences: Sequence[str]) -> set[tuple[int, int]]:
 
 
 def sentence_f1(
-    nlp: arcspan.Parser, layout: Callable[[Sequence[str]], str], markers: bool
+    nlp: arcspan.Parser, layout: Layout, documents: Iterable[Blocks], gap: str = " "
 ) -> float:
+    """`gap` stands between the sentences of a block."""
     right = total = 0
-    for blocks in structured_documents(markers):
+    for blocks in documents:
         gold = _spans([sentence for block in blocks for sentence in block])
-        (sentences,) = nlp.split([layout([" ".join(block) for block in blocks])])
+        (sentences,) = nlp.split([layout([gap.join(block) for block in blocks])])
         found = _spans([sentence.text for sentence in sentences])
         right, total = right + len(gold & found), total + len(gold) + len(found)
     return 200 * right / total
@@ -139,9 +143,11 @@ def measure(model: str, show: bool) -> dict[str, float]:
         "cut words": cut.total(),
         "lemmas ruled out, per 10,000": 10_000 * wrong.total() / checked,
         **{
-            f"sentence F1, {name}{', list markers' * markers}": sentence_f1(nlp, layout, markers)
+            f"sentence F1, {name}{', list markers' * markers}": sentence_f1(
+                nlp, layout, structured_documents(markers)
+            )
             for markers in (False, True)
-            for name, layout in LAYOUTS.items()
+            for name, layout in layouts(wrapped).items()
         },
         **{f"{kind}, of {len(right)}": sum(right) for kind, right in passed.items()},
     }

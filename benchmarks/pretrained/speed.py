@@ -43,6 +43,7 @@ ONE_THREAD = dict.fromkeys(
 QUIET = 0.95  # a run that got less of its core than this was disturbed
 
 Record = dict[str, Any]
+Texts = tuple[list[str], dict[str, list[str]]]  # the warm-up, and what each mode is timed on
 
 
 class Entrant(NamedTuple):
@@ -76,24 +77,19 @@ def run_once(entrant: Entrant, texts: Path, batch_size: int) -> Record:
     return json.loads(output.splitlines()[-1]) | {"start_up_seconds": start_up}
 
 
-def run_rounds(
-    entrants: list[Entrant],
-    warm_up: list[str],
-    timed: dict[str, list[str]],
-    rounds: int,
-    batch_size: int,
-) -> dict[str, list[Record]]:
+def run_rounds(work: dict[Entrant, Texts], rounds: int, batch_size: int) -> dict[str, list[Record]]:
+    entrants = list(work)
     runs: dict[str, list[Record]] = {entrant.name: [] for entrant in entrants}
     with tempfile.TemporaryDirectory() as folder:
         texts = Path(folder, "texts.json")
         # An untimed run fills the disk cache, and the caches of byte code and of compiled code.
-        texts.write_text(json.dumps([warm_up, {mode: [] for mode in timed}]))
-        for entrant in entrants:
+        for entrant, (warm_up, timed) in work.items():
+            texts.write_text(json.dumps([warm_up, {mode: [] for mode in timed}]))
             run_once(entrant, texts, batch_size)
-        texts.write_text(json.dumps([warm_up, timed]))
         for number in range(rounds):
             first = number % len(entrants)
             for entrant in entrants[first:] + entrants[:first]:
+                texts.write_text(json.dumps(work[entrant]))
                 run = run_once(entrant, texts, batch_size)
                 runs[entrant.name].append(run)
                 progress = f"round {number + 1} of {rounds}: {entrant.name} {run['seconds']:.2f} s"
@@ -101,8 +97,8 @@ def run_rounds(
     return runs
 
 
-def summarise(runs: list[Record], words: int) -> Record:
-    speeds = [round(words / run["seconds"]) for run in runs]
+def summarise(runs: list[Record], words: int, clock: str = "seconds") -> Record:
+    speeds = [round(words / run[clock]) for run in runs]
     return {
         "words_per_second": median(speeds),
         "words_per_second_by_round": speeds,
@@ -173,7 +169,9 @@ def main() -> None:
     (warm_up,) = raw_samples([WARM_UP_WORDS])
     timed = {x: held_out(options.split, options.words, x == "calls") for x in ("pipe", "calls")}
     os.sched_setaffinity(0, {options.core})  # the runs inherit it
-    runs = run_rounds(entrants, warm_up, timed, options.rounds, options.spacy_batch)
+    runs = run_rounds(
+        dict.fromkeys(entrants, (warm_up, timed)), options.rounds, options.spacy_batch
+    )
     parsers = {x.name: summarise(runs[x.name], count_words(timed[x.mode])) for x in entrants}
     for name, parser in parsers.items():
         spacy = parsers[SPACY + CALLS * name.endswith(CALLS)]

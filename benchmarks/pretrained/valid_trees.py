@@ -38,11 +38,14 @@ def paragraphs(path: Path, words: int, skip: int) -> list[str]:
     return lines[skip :: max(sum(len(line.split()) for line in lines) // words, 1)]
 
 
-def validator_errors(sentences: Iterable[Sentence]) -> Counter[str]:
-    validator = Validator(lang="ud", level=3, output=None)
+def validator_errors(
+    sentences: Iterable[Sentence], language: str = "ud", lowest_level: int = 3
+) -> Counter[str]:
+    validator = Validator(lang=language, level=3, output=None)
     text = "".join(format_sentence(sentence, WriteOptions()) for sentence in sentences)
     state = validator.validate_file_handle(io.StringIO(text))
-    return Counter(x.testid for x in state.error_tracker if isinstance(x, Error) and x.level == 3)
+    errors = (x for x in state.error_tracker if isinstance(x, Error))
+    return Counter(x.testid for x in errors if lowest_level <= x.level <= 3)
 
 
 def argument_crosses(sentence: Sentence, punctuation: bool) -> bool:
