@@ -35,11 +35,13 @@ from arcspan.training.inflections import build_inflections
 from arcspan.training.settings import Card, FamilyConfig, LexiconSettings
 from arcspan.training.tokenizer.files import tokenizer_of
 
+_TAKEN = ("lexicon", "rules", "card")  # from the recipe
+
 
 def refit(model: str, output: Path, recipe: str | None, tokenizer: str | None) -> None:
     source = ModelFolder.open(model)
     given = read_recipe(recipe) if recipe else {}
-    keys = source.manifest.configuration | {x: given[x] for x in ("lexicon", "card") if x in given}
+    keys = source.manifest.configuration | {x: given[x] for x in _TAKEN if x in given}
     config = msgspec.convert({x: keys.get(x) for x in ("train", "dev", "encoding")}, FamilyConfig)
     data = read_data(config)
     files = {name: source.read(name) for name in source.manifest.checksums}
@@ -53,7 +55,8 @@ def refit(model: str, output: Path, recipe: str | None, tokenizer: str | None) -
     if isinstance(nlp, TransitionParser):
         fitted = {"decoding": fit_decoding(nlp.with_decoding, data, network["normalise"])}
     elif isinstance(nlp, Pipeline):
-        calibration = calibrate(nlp.annotator, Tokenizer.load(files.__getitem__), data)
+        loaded = Tokenizer.load(files.__getitem__)
+        calibration = calibrate(nlp.annotator, loaded, data, keys.get("rules", []))
         fitted = {"calibration": calibration_entry(calibration)}
     else:
         raise SystemExit(f"{model} is not a pipeline or a transition-based parser.")
@@ -81,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", help="a name or a folder")
     parser.add_argument("-o", "--output", type=Path, required=True, help="a new folder")
-    parser.add_argument("--recipe", metavar="TOML", help="take its lexicon and its card")
+    parser.add_argument("--recipe", metavar="TOML", help="take its lexicon, rules and card")
     parser.add_argument("--tokenizer", metavar="MODEL", help="take this model's tokenizer")
     arguments = parser.parse_args()
     if arguments.output.exists():

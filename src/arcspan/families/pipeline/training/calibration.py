@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -36,8 +37,10 @@ def _sentence_ends(annotator: Annotator, tokenizer: Tokenizer, bank: Treebank) -
     return cases
 
 
-def calibrate(annotator: Annotator, tokenizer: Tokenizer, data: Data) -> Calibration:
-    decoding = fit_decoding(annotator, data)
+def calibrate(
+    annotator: Annotator, tokenizer: Tokenizer, data: Data, rules: Sequence[str]
+) -> Calibration:
+    decoding = fit_decoding(annotator, data, rules)
     annotator = annotator.variant(annotator.encoder, Calibration(decoding=decoding))
     cases: dict[str, Cases] = defaultdict(list)
     for bank in data.dev:

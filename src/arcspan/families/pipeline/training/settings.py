@@ -8,6 +8,7 @@ from msgspec import Meta, field
 
 from arcspan.kernels.matmul import MAX_INPUTS
 from arcspan.nn.cells import Cell, Link
+from arcspan.parsing.rules import BITS
 from arcspan.training.settings import (
     Count,
     Optimisation,
@@ -73,6 +74,7 @@ class Config(WithTokenizer):
     rehearse: bool = True  # whether `init` keeps the heads that the new data has no labels for
     encoder: str = RECURRENT  # or the name or folder of a Hugging Face encoder
     conventions: Literal["first", "shared"] = "first"
+    rules: list[str] = field(default_factory=list)  # to obey, although the treebank breaks them
     recurrent: EncoderNetwork = field(default_factory=EncoderNetwork)
     transformer: Transformer = field(default_factory=Transformer)
     training: Training = field(default_factory=Training)
@@ -82,6 +84,8 @@ class Config(WithTokenizer):
         super().__post_init__()
         if self.vectors and (self.encoder != RECURRENT or self.init):
             raise ValueError("vectors go with a new recurrent encoder, not a pretrained one")
+        if unknown := set(self.rules) - BITS.keys():
+            raise ValueError(f"there is no rule {min(unknown)}: choose from {', '.join(BITS)}")
         if self.recurrent.subwords and self.encoder != RECURRENT:
             raise ValueError("recurrent.subwords go with a recurrent encoder")
 

@@ -103,7 +103,7 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
     teacher_then_gold(fit, stage, bool(data.silver), fresh=not data.init)
 
     annotator = model.eval().annotator()
-    calibration = calibrate(annotator, Tokenizer.load(tokenizer.__getitem__), data)
+    calibration = calibrate(annotator, Tokenizer.load(tokenizer.__getitem__), data, config.rules)
     if data.init:  # the old calibration fills the gaps in the new one
         before = stored.read_calibration(stored.read_shape(data.init))
         weights = {**before.weights, **calibration.weights}

@@ -27,6 +27,7 @@ from arcspan.kernels.arrays import Batch, Floats, Sequences
 from arcspan.parsing.parser import blank
 from arcspan.parsing.rules import obeyed
 from arcspan.scoring import matched_phrases
+from arcspan.training.adaptation import extended
 from arcspan.training.contract import Data
 from arcspan.training.dev_errors import dev_sample, word_errors
 
@@ -83,8 +84,11 @@ def _errors(annotator: Annotator, gold: Sequence[Sentence]) -> float:
     return word_errors(gold, parsed) + brackets + abs(excess) + sum(map(_contradicts, parsed))
 
 
-def fit_decoding(annotator: Annotator, data: Data) -> Decoding | None:
-    """None if no training sentence has a dependency tree, of its own or from the teacher."""
+def fit_decoding(annotator: Annotator, data: Data, rules: Sequence[str]) -> Decoding | None:
+    """With the `rules` and those that the data obeys.
+
+    None if no training sentence has a dependency tree, of its own or from the teacher.
+    """
     trees = [s for bank in data.train for s in bank.sentences if None not in s.columns.head]
     trees = trees or [s for bank in data.train for s in bank.labelled if None not in s.columns.head]
     if not trees:
@@ -95,7 +99,8 @@ def fit_decoding(annotator: Annotator, data: Data) -> Decoding | None:
         before = read_calibration(read_shape(data.init)).decoding
         tags.update(before.tags if before else ())
     choices = _ARC_WEIGHTS | (_AGREEMENT_WEIGHTS if SpanHead.name in annotator.heads else {})
-    best = Decoding(obeyed(trees), sorted(tags), **{x: values[0] for x, values in choices.items()})
+    rules = extended(obeyed(trees), rules)
+    best = Decoding(rules, sorted(tags), **{x: values[0] for x, values in choices.items()})
     if not (gold := dev_sample(data.dev)):
         return best
     encoder = _CachingEncoder(annotator.encoder)
