@@ -1,6 +1,7 @@
 """Tokenizers for small invented treebanks, in scripts with and without spaces."""
 
 import random
+from unicodedata import normalize
 
 import msgspec
 import numpy as np
@@ -42,11 +43,12 @@ class Folder(dict):
 @pytest.fixture(scope="module")
 def task():
     sizes = {"embedding": 24, "hidden": 16, "layers": 1, "buckets": 50, "dropout": 0.0}
-    given = {"recurrent": sizes, "training": {"batch_words": 400}, "subwords": "toy"}
+    given = {"recurrent": sizes, "training": {"batch_words": 400}, "subwords": "$SUBWORDS"}
     vectors = np.random.default_rng(0).standard_normal((3, 8), np.float32)
     subwords = SubwordTable(["▁國家", "国家", "水"], np.full(3, -9, np.float32), vectors)
     with pytest.MonkeyPatch.context() as patch, torch.random.fork_rng([]):
-        patch.setattr(tasks, "read_subwords", lambda _: subwords)
+        patch.setenv("SUBWORDS", "toy")
+        patch.setattr(tasks, "read_subwords", {"toy": subwords}.__getitem__)
         torch.manual_seed(0)
         settings = msgspec.convert(given, TokenizerSettings)
         task = tasks.TokenizerTask(settings, [treebank(), treebank(TRADITIONAL)], [], CPU)
@@ -135,3 +137,24 @@ def test_a_clitic_inside_a_verb_is_learnt_from_examples():
     assert expand("Comprá-lo-ia") == ["Compraria", "lo"]
     assert expand("pôr-se-ei") == ["pôrei", "se"]
     assert expand.is_certain("dar-se-ia") and not expand.is_certain("cor-de-rosa")
+    assert expand.is_certain(normalize("NFD", "comprá-lo-ia"))
+
+
+def test_the_next_text_does_not_decide_on_a_full_stop():
+    tokenizer, texts = with_lists(-9, dotted=[]), ["", "gik hjem.", "", "Ja"]
+    together = [[x.columns.form for x in each] for each in tokenizer(texts)]
+    assert together == [forms(tokenizer, text) for text in texts]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize(
+    ("logit", "lists", "tokens"),
+    [
+        (9, {"abbreviations": ["pág."]}, ["pág.", "Dez"]),
+        (-9, {"dotted": ["séc"]}, ["séc.", "Vinte", "på.", "Ja"]),
+        (-9, {"spaced": ["học sinh"]}, ["học sinh", "đi"]),
+    ],
+)
+def test_lists_hold_for_decomposed_accents(logit, lists, tokens, form):
+    tokens = [normalize(form, token) for token in tokens]
+    assert forms(with_lists(logit, **lists), " ".join(tokens)) == [tokens]

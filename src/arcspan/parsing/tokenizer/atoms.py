@@ -100,6 +100,7 @@ _FLAG = regex.compile(r"\p{GCB=RI}{2}")
 _CLOSERS = frozenset(",;?")  # after a word and before a space, never part of that word
 
 GLUED, SPACE, LINE, PARAGRAPH = range(4)
+TOKEN_END, MULTIWORD_END, SENTENCE_END = range(3)  # the network's outputs for an atom
 
 
 def gap_kind(gap: str) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -28,10 +28,19 @@ from arcspan.kernels.arrays import (
 from arcspan.parsing.bilstm import RecurrentEncoder
 from arcspan.parsing.plain import APOSTROPHES
 from arcspan.parsing.request import LineBreaks
-from arcspan.parsing.tokenizer.atoms import GLUED, LINE, PARAGRAPH, SPACE, Atoms
+from arcspan.parsing.tokenizer.atoms import (
+    GLUED,
+    LINE,
+    MULTIWORD_END,
+    PARAGRAPH,
+    SENTENCE_END,
+    TOKEN_END,
+    Atoms,
+)
 from arcspan.parsing.tokenizer.hints import HintedEncoder, LexiconHints
 from arcspan.parsing.tokenizer.lexicon import Lexicon
 from arcspan.parsing.tokenizer.lines import LINE_HINTS, NetworkInput, mend_hyphenation
+from arcspan.parsing.tokenizer.lists import DottedWords, RecipeLists, SpacedPairs
 from arcspan.parsing.tokenizer.multiwords import Expansions
 from arcspan.parsing.tokenizer.symbols import HAN, Alphabet
 from arcspan.parsing.tokenizer.unspaced import DictionaryHints, HintFeaturiser
@@ -40,7 +49,6 @@ from arcspan.store.weights import Weights
 
 FILES = ("tokenizer.json", "tokenizer.safetensors")
 LEXICON = "lexicon"  # the tensor that holds the bytes of a `Lexicon`
-TOKEN_END, MULTIWORD_END, SENTENCE_END = range(3)  # the network's outputs for an atom
 WINDOW = 256  # a longer paragraph is scored in windows, with context on both sides
 CONTEXT = 24
 _GROUP = 32768  # atoms scored at once, which bounds the table of their spellings
@@ -48,7 +56,6 @@ _BATCH = 2048  # atoms; paragraphs are long, and the matrix products need enough
 UNCERTAIN = 2.5  # a sentence end whose logit is nearer to 0 than this goes to an `EndReview`
 _REVIEW_CONTEXT = 16  # words on each side, at most
 _REVIEW_SENTENCE = 80  # words, at most, of a sentence that is read whole
-_LONGEST_ABBREVIATION = 20  # characters before the last full stop but one
 _APOSTROPHES, _OPENING = frozenset(f"'{APOSTROPHES}"), frozenset("`‘")
 _MISC = objects(["SpaceAfter=No", None, None, None])  # by the kind of gap after a token
 
@@ -261,12 +268,9 @@ class Tokenizer:
         self._hints = DictionaryHints(data.unspaced)
         self._alphabet = Alphabet(data.symbols, data.variants)
         self._lexicon_hints = LexiconHints(lexicon) if lexicon else None
-        self._abbreviations, self._spaced = frozenset(data.abbreviations), frozenset(data.spaced)
-        self._stems = frozenset(each.partition(".")[0] for each in data.abbreviations)
-        self._dotted = frozenset(data.dotted or ())
-        self._units = frozenset(data.units)
-        self._contractions = frozenset(chain(*((x, x.capitalize()) for x in data.contractions)))
-        self._listed = self._stems | self._units | self._contractions
+        self._lists = RecipeLists(data.abbreviations, data.units, data.contractions)
+        self._dotted = None if data.dotted is None else DottedWords(data.dotted)
+        self._spaced = SpacedPairs(data.spaced) if data.spaced else None
         self._weighs_lines = data.weighs_lines
         self._data = data
 
@@ -279,10 +283,8 @@ class Tokenizer:
         """Build the tokenizer from its `FILES`, whose content `read` gives."""
         data = msgspec.json.decode(read(FILES[0]), type=TokenizerData)
         weights = Weights.from_bytes(read(FILES[1]))
-        featuriser, lexicon = (
-            HintFeaturiser(data.words, data.buckets),
-            stored_lexicon(weights, data),
-        )
+        featuriser = HintFeaturiser(data.words, data.buckets)
+        lexicon = stored_lexicon(weights, data)
         return cls(_exported_scorer(featuriser, weights, lexicon), data, lexicon)
 
     def _score(self, items: NetworkInput, breaks: Array, hints: Array | None) -> Floats:
@@ -304,47 +306,6 @@ class Tokenizer:
             scores[starts[run][0] : ends[run][-1]] = found[kept]
         return scores[items.rows]
 
-    def _abbreviation_end(self, atoms: Atoms, place: int) -> int:
-        """The last full stop of the longest listed abbreviation that starts at an atom, or 0."""
-        end, spelt = 0, ""
-        while atoms.gaps[place] == GLUED and atoms.form(place + 1) == ".":
-            spelt += f"{atoms.form(place)}."
-            end = place + 1 if spelt in self._abbreviations else end
-            if atoms.gaps[place + 1] != GLUED or len(spelt) > _LONGEST_ABBREVIATION:
-                break
-            place += 2
-        return end
-
-    def _cut_full_stops(self, atoms: Atoms, scores: Floats) -> None:
-        """Before a capital, a lower-case word keeps its full stop only as the treebank has it.
-
-        Otherwise the network takes too many unknown words for abbreviations.
-        """
-        joined = (scores[:-2, TOKEN_END] <= 0) & (atoms.gaps[:-2] == GLUED)
-        for place in (joined & (atoms.gaps[1:-1] != GLUED)).nonzero()[0].tolist():
-            if atoms.form(place + 1) == "." and atoms.form(place + 2)[0].isupper():
-                word = atoms.form(place)
-                if len(word) > 2 and word.islower() and word not in self._dotted:
-                    scores[place, TOKEN_END] = np.inf
-                    scores[place + 1, SENTENCE_END] = max(scores[place + 1, SENTENCE_END], 1)
-
-    def _follow_lists(self, atoms: Atoms, scores: Floats) -> None:
-        """Overrule the network where the recipe lists a form.
-
-        An abbreviation keeps its full stop, and no sentence ends there. A unit is cut from its
-        number, and a contraction into its words.
-        """
-        if self._listed.isdisjoint(atoms.forms):
-            return
-        listed = np.flatnonzero(atoms.where(self._listed.__contains__)).tolist()
-        for place, form in zip(listed, map(atoms.form, listed), strict=True):
-            if form in self._stems and (end := self._abbreviation_end(atoms, place)):
-                scores[place:end, TOKEN_END] = scores[end, SENTENCE_END] = -np.inf
-            elif form in self._contractions:
-                scores[place, MULTIWORD_END] = np.inf
-            elif form in self._units and atoms.form(place - 1).isdecimal():
-                scores[place - 1, TOKEN_END] = np.inf
-
     def _read(self, atoms: Atoms, breaks: Array, weigh: bool) -> _Reading:
         """Run the network over paragraphs, which end where `breaks` is true."""
         read, weighed = atoms, (atoms.gaps == LINE) & ~breaks
@@ -362,22 +323,13 @@ class Tokenizer:
         else:
             scores = self._score(NetworkInput.of(self._hints(read), atoms, weighed), breaks, None)
             wraps = wraps[:0]
-        if self._data.dotted is not None:
-            self._cut_full_stops(atoms, scores)
-        self._follow_lists(atoms, scores)
+        if self._dotted:
+            self._dotted.overrule(atoms, scores)
+        self._lists.overrule(atoms, scores)
         if not (self._data.elides or _APOSTROPHES.isdisjoint(atoms.forms)):
             marks = _inside_words(atoms, _APOSTROPHES)
             scores[marks[scores[marks - 1, TOKEN_END] <= 0], TOKEN_END] = -np.inf
         return _Reading(scores, joints, wraps, weighed)
-
-    def _inner_spaces(self, texts: Sequence[str], atoms: Atoms, scores: Floats) -> Ints:
-        """The atoms before a space that is inside a token, as the treebank has it in "t ex"."""
-        (places,) = ((scores[:, TOKEN_END] <= 0) & (atoms.gaps == SPACE)).nonzero()
-        owners = atoms.offsets[1:].searchsorted(places, "right")
-        spans = zip(owners, atoms.starts[places], atoms.ends[places + 1], strict=True)
-        return places[
-            [texts[text][start:end].lower() in self._spaced for text, start, end in spans]
-        ]
 
     def _expand(
         self, tokens: _Tokens, atoms: Atoms, scores: Floats, joints: Ints
@@ -412,7 +364,7 @@ class Tokenizer:
             cuts[joints + 1] = True  # a clitic after a hyphenated word is a token of its own
             cuts[joints] = False
         if self._spaced:
-            inner = np.concatenate([inner, self._inner_spaces(texts, atoms, scores)])
+            inner = np.concatenate([inner, self._spaced.inner_spaces(texts, atoms, scores)])
         if len(inner):
             cuts[inner], joints = False, np.concatenate([joints, inner])
         tokens = _Tokens.of(texts, atoms, cuts)

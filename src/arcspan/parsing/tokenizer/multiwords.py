@@ -109,7 +109,7 @@ class Expansions(msgspec.Struct):
 
     def is_certain(self, token: str) -> bool:
         """Whether a token is cut in any context. After a digit, as in "the 80's", it is not."""
-        key = _key(token)
+        key = _key(normalize("NFC", token))
         if self._by_infix(key):
             return True
         return any(key.endswith(x) and not key[: -len(x)][-1:].isdigit() for x in self.certain)

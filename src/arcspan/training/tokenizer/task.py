@@ -17,13 +17,12 @@ from arcspan.kernels.arrays import Array, Ints, offsets_of, ranges
 from arcspan.nn.padding import IGNORED, Padding
 from arcspan.nn.recurrent import Prepared
 from arcspan.parsing.plain import APOSTROPHES
-from arcspan.parsing.tokenizer.atoms import LINE, PARAGRAPH, SPACE, Atoms
+from arcspan.parsing.tokenizer.atoms import LINE, PARAGRAPH, SENTENCE_END, SPACE, Atoms
 from arcspan.parsing.tokenizer.hints import LexiconHints
 from arcspan.parsing.tokenizer.lines import LINE_HINTS, NetworkInput
 from arcspan.parsing.tokenizer.model import (
     FILES,
     LEXICON,
-    SENTENCE_END,
     Tokenizer,
     TokenizerData,
     stored_lexicon,
@@ -39,6 +38,7 @@ from arcspan.training.adaptation import extended
 from arcspan.training.contract import Treebank
 from arcspan.training.pretrained_subwords import read_subwords
 from arcspan.training.raw_text import count_words
+from arcspan.training.settings import locate
 from arcspan.training.stages import shuffled_batches
 from arcspan.training.tokenizer.augmentation import recombined, retyped
 from arcspan.training.tokenizer.layout import Block, laid_out, phrases_of, wrapped_in_words
@@ -170,7 +170,7 @@ class TokenizerTask:
             counted = count_lexicon(
                 [fold.tokens for fold in self._folds],
                 variants,
-                read_subwords(settings.subwords) if settings.subwords else None,
+                read_subwords(locate(settings.subwords)) if settings.subwords else None,
                 known.symbols,
                 stored_lexicon(stored, known) if stored else None,
             )
