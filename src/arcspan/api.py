@@ -123,9 +123,9 @@ def train(
     for key in given.keys() & overrides.keys() - set(learner.config.__struct_fields__):
         raise UsageError(f"the {family} family does not take --{key}")
     from arcspan.training.run import run
-    from arcspan.training.workspace import recorded_tables
+    from arcspan.training.workspace import recorded_settings
 
-    defaults = recorded_tables(Path(output), learner.config) if resume else None
+    defaults = recorded_settings(Path(output), learner.config) if resume else None
     run(
         family,
         learner,

@@ -95,14 +95,16 @@ def configure_from(
     settings: Mapping[str, Any],
     defaults: Mapping[str, Any] | None = None,
 ) -> C:
-    """For a run that adapts a model, whose stored configuration is `start`."""
+    """For a run that adapts a model, whose stored configuration is `start`.
+
+    `defaults` replace those of the learner, for adapting too.
+    """
     given = _flat(msgspec.to_builtins(recipe)) | dict(settings)
     stored = _flat(msgspec.to_builtins(learner.config())) | _flat(start)
     fixed = {key: stored[key] for key in learner.inherited}
     carried = {key: stored[key] for key in ("card.licence", "card.credits")}
-    config = configure(
-        learner.config, {}, dict(learner.adapting) | carried | fixed | given, defaults
-    )
+    adapting = {} if defaults else dict(learner.adapting)
+    config = configure(learner.config, {}, adapting | carried | fixed | given, defaults)
     chosen = _flat(msgspec.to_builtins(config))
     for key, value in fixed.items():
         if chosen[key] != value:

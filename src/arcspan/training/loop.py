@@ -221,7 +221,11 @@ class Trainer(Fit):
                 optimiser.load_state_dict(checkpoint["optimiser"])
                 torch.set_rng_state(checkpoint["random"])
                 torch.cuda.set_rng_state_all(checkpoint["device_random"])
+            else:
+                stage.task.model.load_state_dict(state.best)
         except (RuntimeError, KeyError, TypeError, EOFError, OSError, pickle.UnpicklingError):
-            raise ModelError(f"{path} is damaged: delete it to train that stage again") from None
+            raise ModelError(
+                f"{path} is damaged, or from another version: delete it to train that stage again"
+            ) from None
         logger.info(f"Resuming the {stage.name} stage at update {state.step}.")
         return state

@@ -11,7 +11,7 @@ import msgspec
 
 from arcspan.document import UsageError
 from arcspan.system.files import atomic_output
-from arcspan.training.settings import FamilyConfig
+from arcspan.training.settings import FamilyConfig, NeuralConfig
 
 CHECKPOINT_FORMAT = 1
 _RECORD = "run.json"
@@ -42,10 +42,15 @@ def _earlier_record(folder: Path, kind: type[FamilyConfig]) -> dict[str, Any]:
         return {}
 
 
-def recorded_tables(output: Path, kind: type[FamilyConfig]) -> dict[str, Any]:
-    """The tables of settings with which a stopped run began. Their defaults may have changed."""
-    record = _earlier_record(workspace_of(output), kind) if output.resolve().name else {}
-    return {x: record[x] for x in kind.__struct_fields__ if isinstance(record.get(x), dict)}
+def recorded_settings(output: Path, kind: type[FamilyConfig]) -> dict[str, Any]:
+    """The settings with which a stopped run began. Their defaults may have changed since.
+
+    `init` is left out: a model's licence and credits are carried over only if it is named.
+    """
+    if not (issubclass(kind, NeuralConfig) and output.resolve().name):
+        return {}
+    record = _earlier_record(workspace_of(output), kind)
+    return {key: record[key] for key in kind.__struct_fields__ if key in record and key != "init"}
 
 
 def open_workspace(
