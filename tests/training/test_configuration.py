@@ -39,6 +39,7 @@ def test_settings_override_the_recipe_key_by_key():
         ("tokenizer.recurrent.hiden=8", "key tokenizer.recurrent.hiden; did you mean"),
         ('train=[{path = "a", shar = 0.5}]', r"unknown configuration key train\[0\].shar"),
         ("training.epochs=many", "training.epochs"),
+        ('rules=["goeswith-lemma", "one-subject"]', "no rule one-subject: .*too-many-subjects"),
         ("nonsense", "key=value"),
     ],
 )
@@ -50,7 +51,7 @@ def test_a_bad_setting_is_named(setting, message):
 def test_a_model_can_be_adapted_although_its_other_keys_have_gone():
     stored = {"recurrent": {"hidden": 64, "no_longer": 1}, "gone": True}
     config = configure_from(stored, imported(FAMILIES["pipeline"].learner), {}, {})
-    assert (config.recurrent.hidden, config.recurrent.layers) == (64, 2)
+    assert (config.recurrent.hidden, config.recurrent.layers) == (64, Config().recurrent.layers)
 
 
 @pytest.mark.parametrize(

@@ -166,13 +166,14 @@ RULES = (
 )
 BITS = {rule.name: 1 << index for index, rule in enumerate(RULES)}
 NO_LEMMA = "goeswith-lemma"  # needs no search: the later parts of a split word have no lemma
+RULE_NAMES = (*BITS, NO_LEMMA)
 
 
 class Rules:
     """Some of the `RULES`, in the form that `algorithms.tree_rules` takes."""
 
     def __init__(self, names: Collection[str]) -> None:
-        if unknown := set(names) - {*BITS, NO_LEMMA}:
+        if unknown := set(names).difference(RULE_NAMES):
             raise ValueError(f"this version of arcspan lacks its rule {min(unknown)!r}")
         self.names = frozenset(names)
         self._rules = [(BITS[rule.name], rule) for rule in RULES if rule.name in names]

@@ -18,7 +18,7 @@ from arcspan.kernels.compiled import compiled
 class Decoding(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
     """How a pipeline's decoders work together. The weights are in the units of the logits."""
 
-    rules: list[str] = []  # the names of those that the training data obeys
+    rules: list[str] = []  # the names of those that the training data obeys or the recipe adds
     tags: list[str] = []  # each "UPOS XPOS FEATS" in that data; the search may retag with these
     tag_weight: float = 1.0  # of those three columns' logits, beside the arcs' and relations'
     crossing_margin: float = 0.0  # by which a tree with crossing arcs must beat all others

@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from arcspan.kernels.matmul import MAX_INPUTS
 from arcspan.nn.cells import Cell, Link
-from arcspan.parsing.rules import BITS
+from arcspan.parsing.rules import RULE_NAMES
 from arcspan.training.settings import (
     Count,
     Optimisation,
@@ -84,8 +84,9 @@ class Config(WithTokenizer):
         super().__post_init__()
         if self.vectors and (self.encoder != RECURRENT or self.init):
             raise ValueError("vectors go with a new recurrent encoder, not a pretrained one")
-        if unknown := set(self.rules) - BITS.keys():
-            raise ValueError(f"there is no rule {min(unknown)}: choose from {', '.join(BITS)}")
+        if unknown := set(self.rules).difference(RULE_NAMES):
+            choices = ", ".join(RULE_NAMES)
+            raise ValueError(f"there is no rule {min(unknown)}: choose from {choices}")
         if self.recurrent.subwords and self.encoder != RECURRENT:
             raise ValueError("recurrent.subwords go with a recurrent encoder")
 
