@@ -138,3 +138,11 @@ def test_listed_forms_get_their_lemmas_and_any_other_gets_one(lemmas, other):
 @pytest.mark.parametrize("rows", [TURKISH, KOREAN, ["word _ X"]])
 def test_a_very_long_word_is_its_own_lemma(rows):
     assert lemma(stems_of(rows), "가a" * 100_000 + " NOUN") == "가a" * 100_000
+
+
+@pytest.mark.parametrize(
+    "rule", [LemmaRule("lower", old_suffix="s"), KEEP._replace(old_suffix="s")]
+)
+def test_a_lemma_does_not_end_with_a_space(rule):
+    analyser = Analyser(stems_of(["cats cat NOUN", "dogs dog NOUN"]))
+    assert analyser.lemma("vitamin s", rule, "NOUN", None) == "vitamin"

@@ -115,6 +115,8 @@ class SubwordVectors:
         scores = shaped("scores", weights["scores"], len(self._table))
         self._cut = SubwordCutter(unpacked(weights["spellings"]), scores)
         self._hidden, self._output = weights.dense("hidden"), weights.dense("output", range(size))
+        hidden, output = weights.tensors["hidden.weight"], weights.tensors["output.weight"]
+        shaped("the subwords' hidden layer", hidden, output.shape[1], 2 * self._table.shape[1])
 
     def __call__(self, spellings: Sequence[str]) -> Floats:
         vectors = joined(self._table, self._scales, *self._cut(spellings))

@@ -14,7 +14,8 @@ from arcspan.families.pipeline.encoding import all_states
 from arcspan.families.pipeline.training.network import PipelineNetwork
 from arcspan.kernels.arrays import Sequences
 from arcspan.nn.subword_vectors import SubwordTable
-from arcspan.parsing.subword_vectors import SubwordCutter, joined
+from arcspan.parsing.subword_vectors import SubwordCutter, SubwordVectors, joined
+from arcspan.store.weights import Weights
 from arcspan.training.pretrained_subwords import subwords_for
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
@@ -98,6 +99,11 @@ def test_a_model_with_subwords_trains_parses_and_adapts_without_them(pretrained,
     source.rename(pretrained)
     assert "subwords" in nlp.folder.manifest.needs
     assert arcspan.evaluate(nlp, toy.save(tmp_path / "test.conllu", 20, 1))["LAS"] > 90
+
+    damaged = Weights.read(nlp.folder).under("encoder.subwords.")
+    damaged.tensors["hidden.weight"] = damaged.tensors["hidden.weight"][:, :16]
+    with pytest.raises(ValueError, match="hidden layer has the shape"):
+        SubwordVectors(damaged, settings["recurrent.embedding"])
 
     sequences = Sequences.of([["An", "unheard", "owl", "slept"], ["Zebras", "!"]])
     network = PipelineNetwork.rebuild(nlp.folder)

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from math import inf, log
 from typing import NamedTuple
-from unicodedata import is_normalized
 
 from arcspan.parsing.lemmas.compounds import CompoundSplitter
 from arcspan.parsing.lemmas.inflections import Inflections
@@ -147,11 +146,10 @@ class Analyser:
 
     def lemma(self, form: str, rule: LemmaRule, upos: str | None, xpos: str | None) -> str:
         """`rule` is the network's."""
-        if not (form.isalpha() and "ʼ" not in form and is_normalized("NFKC", form)):
-            form = plain_word(form)  # which is slow to find nothing to do outside ASCII
-        spelling, tag = self._spelling, tag_name(upos, xpos)
+        form, spelling, tag = plain_word(form), self._spelling, tag_name(upos, xpos)
         lower = spelling.lower(form)
-        lemma = self._lower_lemma(form, lower, rule, tag)
+        # An ending may be all that follows a space, as in "vitamin s".
+        lemma = self._lower_lemma(form, lower, rule, tag).strip() or lower
         if (cased := self._capitals.get(lemma)) and (found := cased.get(case_context(upos, form))):
             return found
         if rule.case == "lower":
