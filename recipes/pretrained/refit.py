@@ -21,6 +21,7 @@ from arcspan.api import load
 from arcspan.families.pipeline.parser import Pipeline
 from arcspan.families.pipeline.stored import calibration_entry
 from arcspan.families.pipeline.training.calibration import calibrate
+from arcspan.families.pipeline.training.settings import Config
 from arcspan.families.transition.parser import TransitionParser
 from arcspan.families.transition.training.tuning import fit_decoding
 from arcspan.parsing.evaluation import evaluate_sentences
@@ -56,7 +57,8 @@ def refit(model: str, output: Path, recipe: str | None, tokenizer: str | None) -
         fitted = {"decoding": fit_decoding(nlp.with_decoding, data, network["normalise"])}
     elif isinstance(nlp, Pipeline):
         loaded = Tokenizer.load(files.__getitem__)
-        calibration = calibrate(nlp.annotator, loaded, data, keys.get("rules", []))
+        rules = msgspec.convert(keys, Config).named_rules
+        calibration = calibrate(nlp.annotator, loaded, data, rules)
         fitted = {"calibration": calibration_entry(calibration)}
     else:
         raise SystemExit(f"{model} is not a pipeline or a transition-based parser.")

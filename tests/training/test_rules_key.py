@@ -17,5 +17,6 @@ def test_a_named_rule_is_obeyed_although_the_treebank_breaks_it(tmp_path):
 
     assert subjects("free", toy.SMALL) == [3, 3]
     still = {"training.updates": 1, "training.learning_rate": 1e-9, "tokenizer": "en-fast"}
-    heads = subjects("ruled", still | {"rules": ["too-many-subjects"]}, init=tmp_path / "free")
-    assert len(heads) == len(set(heads))
+    for name, rules in (("one", ["too-many-subjects"]), ("all", "all")):
+        heads = subjects(name, still | {"rules": rules}, init=tmp_path / "free")
+        assert len(heads) == len(set(heads))

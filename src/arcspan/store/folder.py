@@ -30,6 +30,7 @@ KNOWN_NEEDS = frozenset(
         "line-breaks",  # a tokenizer that weighs the layout of lines, or has lists of words
         "rules",  # decoding under the rules of Universal Dependencies
         "stems",  # a pipeline's lexicon as stems and endings
+        "stand-ins",  # punctuation that is read as other marks
         "subwords",  # a recurrent encoder that also reads pretrained embeddings of subwords
         *("upos", "xpos", "feats", "lemma", "deprel", "phrases", "ner"),  # a pipeline's heads
     ]

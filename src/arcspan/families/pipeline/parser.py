@@ -8,6 +8,7 @@ from arcspan.families.pipeline.annotator import Annotator
 from arcspan.families.pipeline.cells import CellEncoder
 from arcspan.families.pipeline.encoding import Encoder
 from arcspan.families.pipeline.heads.base import Parts
+from arcspan.families.pipeline.marks import with_stand_ins
 from arcspan.kernels.arrays import Floats
 from arcspan.parsing.bilstm import RecurrentEncoder
 from arcspan.parsing.candidates import Candidates
@@ -49,7 +50,7 @@ class Pipeline(Parser):
         self._shape = shape = stored.read_shape(folder)
         labels, calibration = stored.read_labels(folder), stored.read_calibration(shape)
         weights = Weights.read(folder)
-        encoder = self._encoder(weights)
+        encoder = with_stand_ins(self._encoder(weights), shape.stand_ins)
         heads = Weights({k: v for k, v in weights.tensors.items() if k.startswith("heads.")})
         del weights  # the encoder has what it needs of the rest
         lexicon, inflections = stored.read_lexicon(folder), Inflections.read(folder)

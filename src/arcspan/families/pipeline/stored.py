@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import GenericAlias
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -28,6 +28,7 @@ class PipelineShape(msgspec.Struct, forbid_unknown_fields=True):
     buckets: int = 0  # of the BiLSTM's hashed features
     cell: str = "lstm"
     connection: str = "residual"
+    stand_ins: dict[str, Annotated[list[str], msgspec.Meta(min_length=1, max_length=2)]] = {}
     frame: WindowFormat | None = None  # of a transformer
     graph_tensors: list[str] = []  # the weights that a transformer's ONNX file refers to
     architecture: dict[str, Any] = {}  # a transformer's Hugging Face configuration

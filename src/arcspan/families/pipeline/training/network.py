@@ -17,6 +17,7 @@ from arcspan.families.pipeline.device import TorchEncoder, TrainableEncoder
 from arcspan.families.pipeline.encoding import Encoder, LazyBatch
 from arcspan.families.pipeline.heads import HEADS, heads_for
 from arcspan.families.pipeline.heads.base import LEAK, Labels, Parts
+from arcspan.families.pipeline.marks import STAND_INS_NEED, StandIns
 from arcspan.families.pipeline.parser import exported_encoder
 from arcspan.families.pipeline.training.scorers import ArcScorer, SpanScorer
 from arcspan.families.pipeline.training.settings import Config, HeadSizes
@@ -162,11 +163,11 @@ class PipelineNetwork(nn.Module):
             return Annotator(self.exported_encoder(), parts, torch.get_num_threads())
         return Annotator(self.encode, parts)
 
-    def export(self, calibration: Calibration) -> Trained:
+    def export(self, calibration: Calibration, marks: StandIns | None = None) -> Trained:
         weights = stored_weights(self)
-        shape = stored.PipelineShape(stored.calibration_entry(calibration))
+        shape = stored.PipelineShape(stored.calibration_entry(calibration), stand_ins=marks or {})
         files: dict[str, bytes] = {}
-        needs = [*self.labels, "rules"]
+        needs = [*self.labels, "rules", *[STAND_INS_NEED] * bool(marks)]
         if isinstance(self.encoder, RecurrentEncoder):
             shape.buckets = self.encoder.featuriser.buckets
             shape.cell, shape.connection = self.encoder.cell, self.encoder.connection

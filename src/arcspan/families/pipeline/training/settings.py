@@ -74,17 +74,21 @@ class Config(WithTokenizer):
     rehearse: bool = True  # whether `init` keeps the heads that the new data has no labels for
     encoder: str = RECURRENT  # or the name or folder of a Hugging Face encoder
     conventions: Literal["first", "shared"] = "first"
-    rules: list[str] = field(default_factory=list)  # to obey, although the treebank breaks them
+    rules: Literal["all"] | list[str] = field(default_factory=list)  # beyond those the data obeys
     recurrent: EncoderNetwork = field(default_factory=EncoderNetwork)
     transformer: Transformer = field(default_factory=Transformer)
     training: Training = field(default_factory=Training)
     heads: HeadSizes = field(default_factory=HeadSizes)
 
+    @property
+    def named_rules(self) -> list[str]:
+        return list(RULE_NAMES) if self.rules == "all" else self.rules
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.vectors and (self.encoder != RECURRENT or self.init):
             raise ValueError("vectors go with a new recurrent encoder, not a pretrained one")
-        if unknown := set(self.rules).difference(RULE_NAMES):
+        if unknown := set(self.named_rules).difference(RULE_NAMES):
             choices = ", ".join(RULE_NAMES)
             raise ValueError(f"there is no rule {min(unknown)}: choose from {choices}")
         if self.recurrent.subwords and self.encoder != RECURRENT:

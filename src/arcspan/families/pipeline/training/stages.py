@@ -7,6 +7,7 @@ import numpy as np
 from arcspan.families.pipeline import stored
 from arcspan.families.pipeline.confidence import Calibration
 from arcspan.families.pipeline.device import TrainableEncoder
+from arcspan.families.pipeline.marks import stand_ins
 from arcspan.families.pipeline.training.calibration import calibrate
 from arcspan.families.pipeline.training.data import (
     choose_labels,
@@ -103,12 +104,16 @@ def train(config: Config, data: Data, fit: Fit) -> Trained:
     teacher_then_gold(fit, stage, bool(data.silver), fresh=not data.init)
 
     annotator = model.eval().annotator()
-    calibration = calibrate(annotator, Tokenizer.load(tokenizer.__getitem__), data, config.rules)
+    calibration = calibrate(
+        annotator, Tokenizer.load(tokenizer.__getitem__), data, config.named_rules
+    )
     if data.init:  # the old calibration fills the gaps in the new one
         before = stored.read_calibration(stored.read_shape(data.init))
         weights = {**before.weights, **calibration.weights}
         calibration = Calibration(weights, calibration.decoding or before.decoding)
-    trained = with_lexicon(model.export(calibration), data)
+    known = stored.read_shape(data.init).stand_ins if data.init else None
+    marks = stand_ins((each for bank in data.train for each in bank.sentences), known)
+    trained = with_lexicon(model.export(calibration, marks), data)
     return trained._replace(files=trained.files | tokenizer | inflections)
 
 
