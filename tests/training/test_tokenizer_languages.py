@@ -119,6 +119,12 @@ def test_an_abbreviation_can_have_several_full_stops():
     ]
 
 
+def test_a_number_is_not_cut_at_a_listed_mark():
+    (sentences,) = with_lists(1, number_marks=[","])([",1 3,5 2, 4,a 6.7,"])
+    found = [form for sentence in sentences for form in sentence.columns.form]
+    assert found == [",", "1", "3,5", "2", ",", "4", ",", "a", "6", ".", "7", ","]
+
+
 def test_an_unknown_word_before_a_capital_is_no_abbreviation():
     found = forms(with_lists(-9, dotted=["pct"]), "pct. Af osv. og hjem. Ja")
     assert found == [["pct.", "Af", "osv.", "og", "hjem", "."], ["Ja"]]

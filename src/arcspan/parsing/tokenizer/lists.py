@@ -24,19 +24,30 @@ def _spellings(forms: Iterable[str]) -> frozenset[str]:
     return frozenset(y for x in forms for y in (x, normalize("NFC", x), normalize("NFD", x)))
 
 
+def _between_digits(atoms: Atoms, place: int) -> bool:
+    glued = atoms.gaps[place - 1] == atoms.gaps[place] == GLUED
+    return glued and atoms.form(place - 1).isdecimal() and atoms.form(place + 1).isdecimal()
+
+
 class RecipeLists:
     """An abbreviation keeps its full stop, and no sentence ends there.
 
-    A unit is cut from its number, and a contraction into its words.
+    A unit is cut from its number, and a contraction into its words. A number is not cut at a mark
+    between its digits.
     """
 
     def __init__(
-        self, abbreviations: Sequence[str], units: Sequence[str], contractions: Sequence[str]
+        self,
+        abbreviations: Sequence[str],
+        units: Sequence[str],
+        contractions: Sequence[str],
+        number_marks: Sequence[str],
     ) -> None:
         self._abbreviations, self._units = _spellings(abbreviations), _spellings(units)
         self._stems = frozenset(each.partition(".")[0] for each in self._abbreviations)
         self._contractions = _spellings([*contractions, *map(str.capitalize, contractions)])
-        self._listed = self._stems | self._units | self._contractions
+        self._marks = frozenset(number_marks)
+        self._listed = self._stems | self._units | self._contractions | self._marks
 
     def _abbreviation_end(self, atoms: Atoms, place: int) -> int:
         """The last full stop of the longest listed abbreviation that starts at an atom, or 0."""
@@ -60,6 +71,8 @@ class RecipeLists:
                 scores[place, MULTIWORD_END] = np.inf
             elif form in self._units and atoms.form(place - 1).isdecimal():
                 scores[place - 1, TOKEN_END] = np.inf
+            elif form in self._marks and _between_digits(atoms, place):
+                scores[place - 1 : place + 1, TOKEN_END] = -np.inf
 
 
 class DottedWords:

@@ -78,6 +78,7 @@ class TokenizerData(msgspec.Struct):
     dotted: list[str] | None = None  # the words that the treebank has with a full stop, without it
     symbols: list[str] = []  # of the lexicon, if there is one
     variants: dict[str, str] = {}  # characters that are read as another
+    number_marks: list[str] = []
 
     @property
     def weighs_lines(self) -> bool:
@@ -95,7 +96,7 @@ def tokenizer_needs(files: Mapping[str, bytes]) -> list[str]:
     dotted = data.dotted is not None or any("." in each[:-1] for each in data.abbreviations)
     needs = {
         "line-breaks": data.weighs_lines or has_later_entries,
-        "inner-marks": data.spaced or dotted or data.expansions.tails,
+        "inner-marks": data.spaced or dotted or data.expansions.tails or data.number_marks,
         "character-hints": data.symbols,
     }
     return [name for name, needed in needs.items() if needed]
@@ -268,7 +269,9 @@ class Tokenizer:
         self._hints = DictionaryHints(data.unspaced)
         self._alphabet = Alphabet(data.symbols, data.variants)
         self._lexicon_hints = LexiconHints(lexicon) if lexicon else None
-        self._lists = RecipeLists(data.abbreviations, data.units, data.contractions)
+        self._lists = RecipeLists(
+            data.abbreviations, data.units, data.contractions, data.number_marks
+        )
         self._dotted = None if data.dotted is None else DottedWords(data.dotted)
         self._spaced = SpacedPairs(data.spaced) if data.spaced else None
         self._weighs_lines = data.weighs_lines

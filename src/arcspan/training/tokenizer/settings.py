@@ -70,6 +70,7 @@ class TokenizerSettings(Settings):
     multiwords: dict[
         Annotated[str, Meta(pattern=r"^\S+$")], Annotated[str, Meta(pattern=r"^\S+( \S+)+$")]
     ] = field(default_factory=dict)
+    number_marks: list[Annotated[str, Meta(pattern=r"^[^\w\s]$")]] = field(default_factory=list)
     subwords: str | None = None  # a pretrained model, for a language without spaces
     tag_weight: Weight = 0.1  # of an auxiliary loss
     units: list[str] = field(default_factory=list)

@@ -193,6 +193,7 @@ class TokenizerTask:
             None if init and known.dotted is None else extended(known.dotted or [], _dotted(gold)),
             counted.symbols if counted else [],
             variants,
+            extended(known.number_marks, settings.number_marks),
         )
         self._alphabet = Alphabet(self._data.symbols, variants)
         # Words that occur in only one sentence get no hints in training, like unseen words later.
