@@ -16,21 +16,31 @@ import arcspan
 from benchmarks.common import add_output_options, corpus, markdown, positive, publish
 
 TREEBANKS = ["ud/sv_talbanken", "ud/ko_gsd"]
-SHORT = {"training.epochs": 40, "recurrent.layers": 2}
+RELATED = {"ud/sv_talbanken": "ud/da_ddt", "ud/da_ddt": "ud/sv_talbanken"}
+SHORT = {"training.updates": 800, "recurrent.layers": 2}
 NO_SWAPS = {"recurrent.word_swaps": 0, "recurrent.subtree_swaps": 0}
 VARIANTS: dict[str, dict[str, Any]] = {
     "plain": SHORT | NO_SWAPS | {"training.learning_rate": 8e-3},
     "recombined": SHORT,
     "subwords": SHORT | {"recurrent.subwords": "FacebookAI/xlm-roberta-base"},
+    "related": SHORT,  # with as many words of a related language
     "default": {},
 }
 MIXED = {"training.mixed_precision": True, "tokenizer.training.mixed_precision": True}
 
 
-def dev_score(treebank: str, words: int, settings: dict[str, Any]) -> float:
+def sample(treebank: str, words: int) -> dict[str, Any]:
     train = corpus(f"{treebank}/train.conllu.gz")
     total = sum(len(each) for document in arcspan.read(train) for each in document.sentences)
-    config = {"train": [{"path": str(train), "share": min(words / total, 1)}]}
+    return {"path": str(train), "share": min(words / total, 1)}
+
+
+def dev_score(treebank: str, words: int, variant: str) -> float | None:
+    config, settings = {"train": [sample(treebank, words)]}, VARIANTS[variant]
+    if variant == "related":
+        if treebank not in RELATED:
+            return None
+        config["train"].append(sample(RELATED[treebank], words))
     with tempfile.TemporaryDirectory() as folder:
         nlp = arcspan.train(config=config, settings=MIXED | settings, output=Path(folder) / "model")
         return round(arcspan.evaluate(nlp, corpus(f"{treebank}/dev.conllu.gz"))["LAS"], 2)
@@ -44,11 +54,15 @@ def main() -> None:
     add_output_options(parser)
     options = parser.parse_args()
     result = {
-        name: {each: dev_score(each, options.words, VARIANTS[name]) for each in options.treebanks}
+        name: {each: dev_score(each, options.words, name) for each in options.treebanks}
         for name in options.only
     }
-    rows = [[name, *(f"{x:.2f}" for x in scores.values())] for name, scores in result.items()]
-    publish(result, markdown([["Variant", *options.treebanks], *rows]), options.json, options.output)
+    rows = [
+        [name, *(f"{x:.2f}" if x else "" for x in row.values())] for name, row in result.items()
+    ]
+    publish(
+        result, markdown([["Variant", *options.treebanks], *rows]), options.json, options.output
+    )
 
 
 if __name__ == "__main__":

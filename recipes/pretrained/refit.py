@@ -1,4 +1,4 @@
-"""Refit a trained parser's rules, decoding weights and confidences. Its networks stay.
+"""Refit a trained parser's rules, decoding weights, confidences and stand-ins. Its networks stay.
 
     python recipes/pretrained/refit.py my-model -o refitted
     python recipes/pretrained/refit.py en-fast -o models/en-fast \\
@@ -18,6 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from arcspan.api import load
+from arcspan.families.pipeline.marks import STAND_INS_NEED, stand_ins
 from arcspan.families.pipeline.parser import Pipeline
 from arcspan.families.pipeline.stored import calibration_entry
 from arcspan.families.pipeline.training.calibration import calibrate
@@ -53,17 +54,21 @@ def refit(model: str, output: Path, recipe: str | None, tokenizer: str | None) -
         files |= build_inflections(settings, config.encoding, data.train, Inflections()).files()
 
     nlp, network = load(model), source.manifest.network
+    needs = [*source.manifest.needs, "rules", *tokenizer_needs(files)]
     if isinstance(nlp, TransitionParser):
         fitted = {"decoding": fit_decoding(nlp.with_decoding, data, network["normalise"])}
     elif isinstance(nlp, Pipeline):
         loaded = Tokenizer.load(files.__getitem__)
         rules = msgspec.convert(keys, Config).named_rules
         calibration = calibrate(nlp.annotator, loaded, data, rules)
-        fitted = {"calibration": calibration_entry(calibration)}
+        known = network.get("stand_ins", {}) if keys["init"] else None
+        marks = stand_ins((each for bank in data.train for each in bank.sentences), known)
+        fitted = {"calibration": calibration_entry(calibration), "stand_ins": marks}
+        needs += [STAND_INS_NEED] * bool(marks)
     else:
         raise SystemExit(f"{model} is not a pipeline or a transition-based parser.")
     network = network | msgspec.to_builtins(fitted)
-    needs = list(dict.fromkeys([*source.manifest.needs, "rules", *tokenizer_needs(files)]))
+    needs = list(dict.fromkeys(needs))
     manifest = replace(source.manifest, needs=needs, network=network, configuration=keys)
     folder = ModelFolder.of(output, manifest, files)
 
