@@ -1,5 +1,6 @@
 """What every row of the table of families promises. `cases.py` has a case for each."""
 
+import gzip
 import json
 import pickle
 import random
@@ -37,6 +38,7 @@ COMMANDS = {
     Kind.PREDICTOR: ["predict {} -t owls"],
 }
 READERS = {
+    ".gz": lambda content: json.loads(gzip.decompress(content)),
     ".json": json.loads,
     ".safetensors": safetensors.numpy.load,
     ".txt": bytes.decode,

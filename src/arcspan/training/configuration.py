@@ -83,7 +83,7 @@ def _check_names(value: Any, expected: Type, key: str, kind: type[FamilyConfig])
                 if name not in fields:
                     raise _unknown_key(next(iter(_flat({inner: item})), inner), kind)
                 _check_names(item, fields[name], inner, kind)
-        case LiteralType(), _ if value not in expected.values:
+        case LiteralType(), str() if value not in expected.values:
             choices = ", ".join(map(str, expected.values))
             raise UsageError(f"{key} cannot be {value!r}: choose from {choices}")
 

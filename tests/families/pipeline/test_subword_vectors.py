@@ -105,7 +105,7 @@ def test_a_model_with_subwords_trains_parses_and_adapts_without_them(pretrained,
     with pytest.raises(ValueError, match="hidden layer has the shape"):
         SubwordVectors(damaged, settings["recurrent.embedding"])
 
-    sequences = Sequences.of([["An", "unheard", "owl", "slept"], ["Zebras", "!"]])
+    sequences = Sequences.of([["An", "unheard", "owl", "slept"], ["Zebras", "."]])
     network = PipelineNetwork.rebuild(nlp.folder)
     exported = all_states(list(nlp.annotator.encoder(sequences)))
     np.testing.assert_allclose(exported, all_states(list(network.encode(sequences))), atol=0.1)

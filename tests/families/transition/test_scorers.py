@@ -255,11 +255,11 @@ def test_the_exported_tagger_agrees_with_the_rebuilt_one(folder):
         for start, end in itertools.pairwise(offsets)
         for word in range(start, end)
     ]
-    expected = rebuilt(torch.from_numpy(features[ids]), torch.tensor(around)).argmax(dim=1)
-    assert (
-        rebuilt.tag_all(tagger.TaggerInput(features, ids, offsets, ids)).tolist()
-        == expected.tolist()
-    )
+    logits = rebuilt(torch.from_numpy(features[ids]), torch.tensor(around)).detach().numpy()
+    found = np.asarray(rebuilt.tag_all(tagger.TaggerInput(features, ids, offsets, ids)))
+    # Activations are rounded to 8 bits, which can turn a near tie.
+    assert (logits.max(axis=1) - logits[np.arange(len(found)), found]).max() < 0.05
+    assert (found == logits.argmax(axis=1)).mean() > 0.99
 
 
 def test_no_sentence_is_tagged_for_the_parser_by_a_tagger_that_saw_it(folder, monkeypatch):

@@ -46,6 +46,7 @@ class _Tag(NamedTuple):
     new_ending: float | None  # where one is likely at all
     apostrophe: float | None  # of any ending that starts with one, where such are dropped
     predicted: float  # of the network's ending, if it is new
+    uninflected: bool = False  # whether a form without any known ending is its own lemma
 
 
 class _Bases(NamedTuple):
@@ -129,12 +130,15 @@ class Analyser:
             total, dropped = sum(counts.values()) + _SMOOTHING, [x for x in counts if not x[1]]
             once = sum(overall[edit] == 1 for edit in dropped)  # as many are new, by Good-Turing
             apostrophes = sum(counts[edit] for edit in dropped if edit[0][:1] == "'")
-            self._tags[tag] = _Tag(
+            found = _Tag(
                 scored(counts, _CHOICES),
                 _NEW_ENDING + _ENDING * log(once) if once >= _OPEN * total else None,
                 _ENDING * log(apostrophes) if apostrophes >= _OPEN * total else None,
                 _NEW_ENDING + _ENDING * log(total),
             )
+            added = (x[1] or x[2] for x in found.endings.get("") or self._endings.get("", ()))
+            closed = found.new_ending is None and found.apostrophe is None and not any(added)
+            self._tags[tag] = found._replace(uninflected=closed and not self._spelling.joined)
 
     def _count_bases(self, bases: dict[str, list[str]]) -> None:
         self._bases = {upos: _Bases.of(Counter(each)) for upos, each in bases.items()}
@@ -187,11 +191,14 @@ class Analyser:
             or (inflections and guess in inflections)
         ):
             return guess
+        plain = guess == lower and key[-1:] not in self._endings and key not in self._lemmas
+        if plain and self._tags.get(tag, self._no_tag).uninflected:  # as most Chinese words are
+            return lower
         return self._best(key, tag, guess and spelling.decomposed(guess)) or lower
 
     def _candidates(self, key: str, tag: _Tag) -> list[tuple[float, str, str]]:
         """The score of an ending, the base that it leaves, and what is joined to that."""
-        own, new_ending, apostrophe, _ = tag
+        own, new_ending, apostrophe, _, _ = tag
         general, known, found = self._endings, self._known, []
         for cut in range(len(key), max(len(key) - self._longest, 0) - 1, -1):
             old, dropped = key[cut:], None

@@ -215,8 +215,8 @@ def windows(breaks: Array, size: int) -> tuple[Ints, Ints, Ints, Ints]:
 def _inside_words(atoms: Atoms, marks: frozenset[str]) -> Ints:
     """The places of those marks that stand between two words, without a space."""
     words, glued = atoms.words, atoms.gaps == GLUED
-    places = (words[:-2] & glued[:-2] & glued[1:-1] & words[2:]).nonzero()[0] + 1
-    return places[[atoms.form(place) in marks for place in places.tolist()]]
+    inside = words[:-2] & glued[:-2] & glued[1:-1] & words[2:]
+    return (inside & atoms.where(marks.__contains__)[1:-1]).nonzero()[0] + 1
 
 
 def _with_apostrophes(atoms: Atoms) -> Atoms:
