@@ -136,7 +136,7 @@ class Analyser:
                 _ENDING * log(apostrophes) if apostrophes >= _OPEN * total else None,
                 _NEW_ENDING + _ENDING * log(total),
             )
-            added = (x[1] or x[2] for x in found.endings.get("") or self._endings.get("", ()))
+            added = (x[1] or x[2] for x in found.endings.get("") or self._endings.get("", []))
             closed = found.new_ending is None and found.apostrophe is None and not any(added)
             self._tags[tag] = found._replace(uninflected=closed and not self._spelling.joined)
 
