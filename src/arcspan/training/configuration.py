@@ -72,7 +72,8 @@ def _check_names(value: Any, expected: Type, key: str, kind: type[FamilyConfig])
     match expected, value:
         case UnionType(), dict() | list():
             for option in expected.types:
-                _check_names(value, option, key, kind)
+                if not isinstance(option, LiteralType):  # a table or a list is no choice
+                    _check_names(value, option, key, kind)
         case ListType(), list():
             for index, item in enumerate(value):
                 _check_names(item, expected.item_type, f"{key}[{index}]", kind)
@@ -83,7 +84,7 @@ def _check_names(value: Any, expected: Type, key: str, kind: type[FamilyConfig])
                 if name not in fields:
                     raise _unknown_key(next(iter(_flat({inner: item})), inner), kind)
                 _check_names(item, fields[name], inner, kind)
-        case LiteralType(), str() if value not in expected.values:
+        case LiteralType(), _ if value not in expected.values:
             choices = ", ".join(map(str, expected.values))
             raise UsageError(f"{key} cannot be {value!r}: choose from {choices}")
 

@@ -47,7 +47,6 @@ class Recurrent(Settings):
 class TokenizerNetwork(Recurrent):
     embedding: KernelSize = 48
     hidden: KernelSize = 48
-    layers: Annotated[int, Meta(ge=1, le=8)] = 2
     words: Count = 6_000
     buckets: Buckets = 4_000
     dropout: Probability = 0.2
