@@ -257,6 +257,10 @@ class Parser(Model):
         """A function that draws the steps by which a sentence is parsed."""
         raise UsageError("--trace needs a transition-based model, such as en-greedy")
 
+    def column_labels(self) -> dict[str, list[str]]:
+        """The labels that a dependency parser learnt, by column. This is for integrations."""
+        return {}
+
     def subword_embeddings(self) -> tuple[Subwords, Floats] | None:
         """The input embeddings of a pretrained encoder, if the model has one."""
         return None

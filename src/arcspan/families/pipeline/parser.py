@@ -81,6 +81,11 @@ class Pipeline(Parser):
     ) -> list[Candidates]:
         return self.annotator.propose(sentences, constraints, best)
 
+    def column_labels(self) -> dict[str, list[str]]:
+        labels = self.folder.manifest.labels
+        names = ("upos", "xpos", "feats", "deprel", "ner")
+        return {name: sorted(filter(None, labels.get(name, ()))) for name in names}
+
     def subword_embeddings(self) -> tuple[Subwords, Floats] | None:
         subwords = stored.read_vocabulary(self.folder, self._shape)
         if not isinstance(subwords, Subwords):

@@ -68,6 +68,10 @@ class TransitionParser(Parser):
         folder.manifest = msgspec.structs.replace(folder.manifest, network=network)
         return type(self)(folder, self.options, self._gold_tags)
 
+    def column_labels(self) -> dict[str, list[str]]:
+        labels = {"upos": self._upos, "xpos": self._xpos, "deprel": self._inventory.relations[1:]}
+        return {name: sorted(set(filter(None, values))) for name, values in labels.items()}
+
     def tracer(self) -> Callable[[Sentence], str]:
         return lambda sentence: draw_trace(sentence.columns.form, self.derivation(sentence))
 
