@@ -43,7 +43,7 @@ from arcspan.system.paths import is_standard
 if TYPE_CHECKING:
     from arcspan.parsing.parser import Parser
     from arcspan.patterns import Match, Pattern
-    from arcspan.patterns.pattern import Sources
+    from arcspan.patterns.blocks import Sources
 
 
 def search(
@@ -96,7 +96,8 @@ def search(
     overwrite: Overwrite = False,
 ) -> None:
     """Find Tregex or Semgrex patterns in parsed files, or in raw text."""
-    from arcspan.patterns.pattern import MissingTrees, Pattern
+    from arcspan.patterns import Pattern
+    from arcspan.patterns.blocks import MissingTrees
 
     compiled = Pattern(decoded(pattern, "PATTERN"))
     compiled.check_graph(enhanced)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from arcspan.document import Sentence, Tree, Word
 from arcspan.patterns.nodes import KINDS, PHRASE, TAG
+from arcspan.patterns.origins import UNKNOWN, Origin
 
 
 class SentenceRef:
@@ -14,7 +16,7 @@ class SentenceRef:
     `number` counts from 1 in the source, and `start_char` is added to the sentence's offsets.
     """
 
-    __slots__ = ("_sentence", "number", "source", "start_char", "top")
+    __slots__ = ("_sentence", "number", "origin", "source", "start_char", "top")
 
     def __init__(
         self,
@@ -23,12 +25,14 @@ class SentenceRef:
         source: str | None = None,
         start_char: int = 0,
         top: Tree | None = None,
+        origin: Origin = UNKNOWN,
     ) -> None:
         self._sentence = sentence
         self.number = number
         self.source = source
         self.start_char = start_char
         self.top = top  # if only this subtree is searched
+        self.origin = origin
 
     @property
     def sentence(self) -> Sentence:
@@ -109,6 +113,16 @@ class Match:
     def source(self) -> str | None:
         """The name of the file, if the sentence was read from one."""
         return self._entry.source
+
+    @property
+    def document_id(self) -> str | None:
+        """The `id` of the document that the sentence is in; in CoNLL-U, its `newdoc id`."""
+        return self._entry.origin.id
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The fields of that document's record; in CoNLL-U, its `# meta::` comments."""
+        return dict(self._entry.origin.record)
 
     @property
     def text(self) -> str:
