@@ -184,3 +184,18 @@ def test_spacy_finds_the_factory_without_loading_a_parser():
 @pytest.mark.parametrize(("mode", "count"), [("space", 1), ("sentence", 2)])
 def test_line_breaks_are_read_as_configured(mode, count):
     assert len(list(pipeline(line_breaks=mode)("We stayed in the\nold barn.").sents)) == count
+
+
+def test_labels_hold_what_a_doc_gets(nlp):
+    doc = nlp("Mary Smith didn't stay in Paris.")
+    used = {label for token in doc for label in (token.tag_, token.dep_, token.ent_type_) if label}
+    assert {"ROOT", "PER"} <= used <= set(nlp.pipe_labels["arcspan"])
+    greedy = pipeline(model="en-greedy").get_pipe("arcspan").labels
+    assert {"NN", "nsubj", "ROOT"} <= set(greedy) and "PER" not in greedy
+
+
+def test_a_sourced_component_brings_its_noun_chunks(nlp):
+    other = spacy.blank("en")
+    other.add_pipe("arcspan", source=nlp)
+    other.initialize()
+    assert summary(other(TEXT)) == summary(nlp(TEXT))

@@ -80,9 +80,11 @@ def test_a_token_takes_its_highest_word_and_belongs_to_one_entity():
     columns = Columns.of(["a", "b", "c", "d"])
     columns.head, columns.deprel = [2, 4, 0, 3], ["one", "two", "root", "four"]
     columns.ner = ["B-PER", "I-PER", "B-LOC", "I-LOC"]
+    columns.feats = [None, "Case=Nom|Person=3", "Case=Acc,Dat|Gender=Fem", "Poss=Yes"]
     tree = Brackets(["ROOT", "X", "Y"], [0, 0, 3], [4, 2, 4], list("ABCD"))
     span = TokenSpan(0, 3, [0, 1, 2], ["a", "bc", "d"])
     found = merged(Sentence(columns, brackets=tree), span, [["a"], ["b", "c"], ["d"]])
     assert (found.columns.head, found.columns.deprel) == ([2, 0, 2], ["one", "root", "four"])
     assert found.columns.ner == ["B-PER", "I-PER", "B-LOC"]
+    assert found.columns.feats == [None, "Case=Acc,Dat,Nom|Gender=Fem|Person=3", "Poss=Yes"]
     assert found.brackets == Brackets(["ROOT", "Y"], [0, 2], [3, 3], list("ACD"))

@@ -8,21 +8,31 @@ from __future__ import annotations
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.training import Example
 from spacy.util import minibatch
 
 from arcspan.datasets.languages import TREEBANKS, language_code
-from arcspan.integrations.spacy_chunks import noun_chunks
-from arcspan.integrations.spacy_columns import annotate, cut_sentences, needs_sentences
+from arcspan.integrations.spacy_chunks import add_chunker
+from arcspan.integrations.spacy_columns import Parsed, annotate, cut_sentences, needs_sentences
 from arcspan.integrations.spacy_entities import add_entities, has_recogniser, later_rulers
+from arcspan.integrations.spacy_layers import (
+    TOKEN_LAYERS,
+    Labels,
+    earlier_layers,
+    model_layers,
+    spacy_labels,
+    stand_ins,
+)
 from arcspan.integrations.spacy_multiwords import expansions_of, merged, words_of
+from arcspan.integrations.spacy_scores import SCORE_WEIGHTS, score_layers
 from arcspan.integrations.spacy_tokenizer import ModelTokenizer
 from arcspan.integrations.spacy_trees import NonConstituentException, add_extensions, store_trees
 from arcspan.system.files import atomic_folder
@@ -34,7 +44,9 @@ if TYPE_CHECKING:
 __all__ = ["NonConstituentException", "add_extensions", "make_component"]
 
 logger = logging.getLogger("arcspan")
-_CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
+
+# Called with the component's name, the component, the failed documents and the error.
+ErrorHandler = Callable[[str, Any, list[Doc], Exception], Any]
 
 
 @Language.factory(  # type: ignore[untyped-decorator]
@@ -53,6 +65,7 @@ _CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
         "doc.sents",
         *("doc.ents", "token.ent_iob", "token.ent_type"),
     ],
+    default_score_weights=SCORE_WEIGHTS,
 )
 def make_component(
     nlp: Language,
@@ -79,21 +92,20 @@ def make_component(
         logger.warning("%s is a model of benepar's; using en-accurate in its place.", model)
         model = "en-accurate"
     component = Component(nlp, model, threads, overwrite, disable_tagger, line_breaks, entities)
-    component.lacking = lacking
+    component.name, component.lacking = name, lacking
     # Without a package for segmenting, spaCy makes a token of each Chinese character.
     if getattr(nlp.tokenizer, "segmenter", None) == "char" and not is_bundled(model):
         nlp.tokenizer = ModelTokenizer(nlp)
         nlp.config["nlp"]["tokenizer"] = {"@tokenizers": "arcspan"}
-    # The vocabulary gives the chunker to every Doc, also to one from a worker or from a file.
-    former = nlp.vocab.get_noun_chunks
-    if former is None or nlp.lang in _CHUNKERS_FOR_OTHER_LABELS:
-        nlp.vocab.get_noun_chunks = partial(noun_chunks, otherwise=former)
+    add_chunker(nlp.vocab)
     return component
 
 
 class Component:
     """Parses spaCy's tokens, inside the sentence boundaries that are already set."""
 
+    name = "arcspan"
+    is_trainable = False
     lacking: str | None = None  # the pipeline's language, while English stands in for it unnoticed
 
     def __init__(
@@ -114,6 +126,8 @@ class Component:
         self._nlp, self._entities = nlp, entities
         self._home = os.getpid()  # any other process is a worker, and gets one thread
         self._parsers: dict[int, Parser] = {}
+        self._labels: Labels = {}
+        self._error_handler: ErrorHandler | None = None
         add_extensions()
         # A missing folder is no error yet: `from_disk` may supply the saved pipeline's copy.
         if Path(model).name == model or Path(model).exists():
@@ -127,7 +141,7 @@ class Component:
 
             threads = self._threads or (None if process == self._home else 1)
             self._parsers[process] = parser = load_parser(self._model, threads=threads)
-            self._model = parser.folder.reference
+            self._model, self._labels = parser.folder.reference, parser.column_labels()
         return self._parsers[process]
 
     def split(self, texts: list[str]) -> list[list[Sentence]]:
@@ -141,38 +155,91 @@ class Component:
             logger.warning(f"Parsing with the English {self._model}. {how_to_get(self.lacking)}")
         self.lacking = None
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The model's tags, relations and entity types."""
+        return spacy_labels(self._labels)
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+    ) -> None:
+        """spaCy does not train the model, so this only checks that it loads."""
+        self._load()
+
+    def set_error_handler(self, error_handler: ErrorHandler) -> None:
+        self._error_handler = error_handler
+
+    def get_error_handler(self) -> ErrorHandler:
+        """Until one is set it is the pipeline's, which by default raises the error."""
+        handler: ErrorHandler = self._error_handler or self._nlp.default_error_handler
+        return handler
+
     def __call__(self, doc: Doc) -> Doc:
-        return next(self.pipe([doc]))
+        """If the error handler returns, so does this, with the document as it is."""
+        return next(self.pipe([doc]), doc)
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        """The error handler gets each failed document alone. If it returns, that one is dropped."""
         for batch in minibatch(docs, batch_size):
+            self._load()  # a model that does not load is no document's fault
             self._warn_of_language()
-            expand = self._nlp.lang != "en"  # spaCy's English tokenizer splits contractions itself
-            found = self.split([x.text if expand or needs_sentences(x) else "" for x in batch])
-            spans = [
-                cut_sentences(doc, {sentence.offsets[0] for sentence in sentences})
-                for doc, sentences in zip(batch, found, strict=True)
-            ]
-            words = [
-                [words_of(doc, span, expansions) for span in each if span.words]
-                for doc, each, sentences in zip(batch, spans, found, strict=True)
-                for expansions in [expansions_of(sentences if expand else ())]
-            ]
-            parsed = self._load().pipe([list(chain(*x)) for x in each] for each in words)
-            entities = self._entities
-            if entities is None:
-                entities = not has_recogniser(self._nlp, self)
+            parses: list[Parsed] = []
+            if len(batch) > 1:
+                with suppress(Exception):  # it recurs below, for the document that causes it
+                    parses = self._parse(batch)
+            kept, entities = self._kept(), self._sets_entities()
             rulers = later_rulers(self._nlp, self)
-            for doc, each, tokens, document in zip(batch, spans, words, parsed, strict=True):
-                worded = (span for span in each if span.words)
-                sentences = map(merged, document.sentences, worded, tokens)
-                pairs = [(span, next(sentences) if span.words else None) for span in each]
-                annotate(doc, pairs, self._overwrite, self._keep_tags)
-                store_trees(doc, pairs)
-                if entities:
-                    add_entities(doc, pairs, rulers)
-                doc.noun_chunks_iterator = doc.vocab.get_noun_chunks or noun_chunks
+            for number, doc in enumerate(batch):
+                try:
+                    parsed = parses[number] if parses else self._parse([doc])[0]
+                    annotate(doc, parsed, kept)
+                    store_trees(doc, parsed)
+                    if entities:
+                        add_entities(doc, parsed, rulers)
+                except Exception as error:
+                    self.get_error_handler()(self.name, self, [doc], error)
+                    continue
+                add_chunker(doc.vocab)  # another pipeline's, if that has sourced the component
+                doc.noun_chunks_iterator = doc.vocab.get_noun_chunks
                 yield doc
+
+    def _parse(self, batch: list[Doc]) -> list[Parsed]:
+        """This leaves the documents unchanged."""
+        expand = self._nlp.lang != "en"  # spaCy's English tokenizer splits contractions itself
+        found = self.split([x.text if expand or needs_sentences(x) else "" for x in batch])
+        spans = [
+            cut_sentences(doc, {sentence.offsets[0] for sentence in sentences})
+            for doc, sentences in zip(batch, found, strict=True)
+        ]
+        words = [
+            [words_of(doc, span, expansions) for span in each if span.words]
+            for doc, each, sentences in zip(batch, spans, found, strict=True)
+            for expansions in [expansions_of(sentences if expand else ())]
+        ]
+        documents = self._load().pipe([list(chain(*x)) for x in each] for each in words)
+        parses: list[Parsed] = []
+        for each, tokens, document in zip(spans, words, documents, strict=True):
+            worded = (span for span in each if span.words)
+            sentences = map(merged, document.sentences, worded, tokens)
+            parses.append([(span, next(sentences) if span.words else None) for span in each])
+        return parses
+
+    def _kept(self) -> set[str]:
+        """The layers that stay as they are in a document that has them."""
+        if not self._overwrite:
+            return set(TOKEN_LAYERS)
+        return stand_ins(self._labels) | ({"TAG"} if self._keep_tags else set())
+
+    def _sets_entities(self) -> bool:
+        return not has_recogniser(self._nlp, self) if self._entities is None else self._entities
+
+    def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
+        """spaCy's usual scores, for the layers that this component sets in its pipeline."""
+        layers = model_layers(self._load())
+        layers -= earlier_layers(self._nlp, self) & {"SENT_START", *self._kept()}
+        if not self._sets_entities():
+            layers.discard("ENT_IOB")
+        return score_layers(examples, layers, options)
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         """A model that is not bundled is copied into the saved pipeline."""

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
 
 from arcspan.document.noun_chunks import chunk_bounds
 
 Chunk = tuple[int, int, int]  # start, end and label
 
+_CHUNKERS_FOR_OTHER_LABELS = ("en", "de")
 _UNIVERSAL = frozenset({
     "ROOT", "root", "acl", "advcl", "advmod", "amod", "appos", "aux", "case", "cc", "ccomp", "clf",
     "compound", "conj", "cop", "csubj", "dep", "det", "discourse", "dislocated", "expl", "fixed",
@@ -35,3 +38,11 @@ def noun_chunks(
         start = next((index for index in range(start, end) if not doc[index].is_space), start)
         if first <= start and end <= last:
             yield start, end, label
+
+
+def add_chunker(vocab: Vocab) -> None:
+    """The vocabulary gives the chunker to every Doc, also to one from a worker or from a file."""
+    former = vocab.get_noun_chunks
+    added = isinstance(former, partial) and former.func is noun_chunks
+    if former is None or (vocab.lang in _CHUNKERS_FOR_OTHER_LABELS and not added):
+        vocab.get_noun_chunks = partial(noun_chunks, otherwise=former)

@@ -47,8 +47,11 @@ def cut_sentences(doc: Doc, offsets: Collection[int]) -> list[TokenSpan]:
     return spans
 
 
-def annotate(doc: Doc, parsed: Parsed, overwrite: bool, keep_tags: bool) -> None:
-    """Set the columns that the model predicts. White space is annotated as by spaCy's models."""
+def annotate(doc: Doc, parsed: Parsed, kept: Collection[str]) -> None:
+    """Set the columns that the model predicts, but for those of `kept` that `doc` already has.
+
+    White space is annotated as by spaCy's models.
+    """
     size = len(doc)
     text: dict[str, list[str]] = {
         "TAG": ["_SP"] * size,
@@ -83,9 +86,7 @@ def annotate(doc: Doc, parsed: Parsed, overwrite: bool, keep_tags: bool) -> None
     names = [
         name
         for name in text
-        if name in predicted
-        and not (keep_tags and name == "TAG" and doc.has_annotation(name))
-        and (overwrite or not doc.has_annotation(name))
+        if name in predicted and not (name in kept and doc.has_annotation(name))
     ]
     columns = [_hashes(doc, name, text[name]) for name in names]
     if "DEP" in names:  # spaCy derives the sentences from the heads

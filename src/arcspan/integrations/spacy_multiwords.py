@@ -1,12 +1,14 @@
 """Multiword tokens, such as Portuguese `do`: one token to spaCy, and several words to a model.
 
-The model parses the words. The token then takes the annotation of the one nearest to the root.
+The model parses the words. The token then takes the annotation of the one nearest to the root, and
+the lemmas and features of all, as `spacy convert --merge-subtokens` joins them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from spacy.morphology import Morphology
 from spacy.tokens import Doc
 
 from arcspan.document import Brackets, Columns, Sentence
@@ -53,8 +55,18 @@ def _merged_brackets(tree: Brackets, tokens: list[range], chosen: list[int]) -> 
     )
 
 
+def _merged_features(feats: list[str | None]) -> str | None:
+    if len(feats) == 1:
+        return feats[0]
+    values: dict[str, set[str]] = {}
+    for each in filter(None, feats):
+        for name, value in Morphology.feats_to_dict(each).items():
+            values.setdefault(name, set()).update(value.split(","))
+    return "|".join(f"{name}={','.join(sorted(values[name]))}" for name in sorted(values)) or None
+
+
 def merged(sentence: Sentence, span: TokenSpan, words: list[list[str]]) -> Sentence:
-    """The parse of `words`, with a row for each token. A token's lemma joins those of its words."""
+    """The parse of `words`, with a row for each token."""
     if len(sentence) == len(words):
         return sentence
     given, owners = sentence.columns, [number for number, each in enumerate(words) for _ in each]
@@ -69,6 +81,7 @@ def merged(sentence: Sentence, span: TokenSpan, words: list[list[str]]) -> Sente
     columns = Columns(span.forms, *([getattr(given, x)[k] for k in chosen] for x in COLUMN_NAMES))
     columns.head = [head and owners[head - 1] + 1 for head in columns.head]
     columns.lemma = [" ".join(filter(None, given.lemma[x.start : x.stop])) or None for x in tokens]
+    columns.feats = [_merged_features(given.feats[x.start : x.stop]) for x in tokens]
     columns.ner = [tag and "O" for tag in columns.ner]
     free = 0  # the first token after the last entity
     for start, end, name in entity_spans(given.ner):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from spacy.language import Language
+from spacy.scorer import Scorer
 from spacy.tokens import Doc
+from spacy.training import Example
 from spacy.util import DummyTokenizer
 
 from arcspan.document import UsageError
@@ -51,6 +54,9 @@ class ModelTokenizer(DummyTokenizer):  # type: ignore[misc]
                 add(text[start:end], number > 0 and first == 0)
         add_gap(text[end:])
         return Doc(self.vocab, words=words, spaces=spaces, sent_starts=starts)
+
+    def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
+        return dict(Scorer.score_tokenization(examples))
 
 
 def make_tokenizer() -> Callable[[Language], ModelTokenizer]:
