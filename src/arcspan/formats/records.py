@@ -142,7 +142,8 @@ def record_documents(
     return text_parts([text], options.shrink, id=id, record=Row.like(record, others), source=source)
 
 
-def _spelled(value: Any) -> str:
+def spelled_field(value: Any) -> str:
+    """The value of a field as text: a string as it is, and anything else as JSON."""
     import msgspec
 
     try:
@@ -165,7 +166,7 @@ def with_record_comments(document: Document) -> Document:
     if not document.record or document.part or not document.sentences:
         return document
     fields = document.record.items()
-    added = [one_line(f"# meta::{name} = {_spelled(value)}").rstrip() for name, value in fields]
+    added = [one_line(f"# meta::{name} = {spelled_field(x)}").rstrip() for name, x in fields]
     first = _with_comments(document.sentences[0], added)
     if ranked := first.alternatives:
         first.alternatives = [_with_comments(ranked[0], added), *ranked[1:]]
