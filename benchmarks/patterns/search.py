@@ -33,7 +33,7 @@ TREGEX = [
     "MD ,, PRP", "ADVP $ VP", "PP $, NP", "SBAR $,, NP", "NP [< NN | < NNS] & > PP",
     "VP < VBZ < NP | < MD", "NP|VP < CC", "NP < (DT < the) !<< /^JJ/", "/^WH/ < __",
     "NP $.. PP !< DT", "DT . JJ",
-    r"__ < /^\*T/", "__ < /^-[LR].B-$/",
+    r"__ < /^\*T/", "/^-[LR].B-$/ < __",
 ]  # fmt: skip
 
 # Each relation in Semgrex and in spaCy, between the attributes of two words.

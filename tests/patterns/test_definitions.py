@@ -1,6 +1,7 @@
 """Random patterns on random trees, against a search that tries every node by the definitions."""
 
 import random
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count, islice
@@ -195,13 +196,32 @@ each_table = pytest.mark.parametrize(
 class Generator:
     """Makes a pattern's text together with a function that yields its ways to match a node."""
 
-    def __init__(self, rng, table):
+    def __init__(self, rng, table, variables=False):
         self.rng, self.table, self.names, self.size = rng, table, [], 0
+        self.variables = variables
+
+    def captures(self, tregex):
+        expression = self.rng.choice(["(([AB]))", "(([A-C]))", "(([AC])|B)"])
+        groups = self.rng.sample([(1, "x"), (2, "y"), (0, "y"), (2, "x")], self.rng.randint(1, 2))
+        text = f"/{expression}/" + "".join(f"#{group}%{name}" for group, name in groups)
+
+        def own(node, bound):
+            if not (found := re.fullmatch(expression, node.label)):
+                return []
+            for group, name in groups:
+                if bound.get(name) not in (None, found[group]):
+                    return []
+                bound = bound | {name: found[group]}
+            return [bound]
+
+        return text if tregex else f"{{word:{text}}}", own
 
     def node(self, depth, negated=False):
         rng, tregex = self.rng, self.table is TREGEX
         self.size += 1
-        if self.names and rng.random() < 0.4:
+        if self.variables and rng.random() < 0.7:
+            text, own = self.captures(tregex)
+        elif self.names and rng.random() < 0.4:
             name, by_label = rng.choice(self.names), tregex and rng.random() < 0.3
             text = f"~{name}" if by_label else f"={name}"
 
@@ -317,13 +337,13 @@ def test_every_relation_has_the_pairs_of_its_definition(table, tmp_path):
 
 
 @each_table
-@pytest.mark.parametrize("seed", range(3))
-def test_random_patterns(table, seed, tmp_path):
+@pytest.mark.parametrize(("seed", "variables"), [(0, False), (1, False), (2, False), (3, True)])
+def test_random_patterns(table, seed, variables, tmp_path):
     rng = random.Random(seed)
     trees, sources = treebank(rng, table, tmp_path)
     matched = 0
     for _ in range(70):
-        generator = Generator(rng, table)
+        generator = Generator(rng, table, variables)
         text, ways = generator.node(rng.choice([2, 3]))
         if generator.size <= 5:  # trying every way is exponential
             matched += check(text, ways, generator.names, trees, rng.choice(sources))
@@ -347,6 +367,10 @@ def test_roots_and_named_relations(enhanced, tmp_path):
     assert found("{$} : {}=b") == roots
     for text, names in {
         ">=r {}=b": labels,
+        "> ~r {}=b": labels,
+        ">>~r {}=b": last_labels,
+        ">x =r !{word:D}=b": lambda a, b: {"x"} & {*labels(a, b)},
+        "<~r {} >~r {}=b": lambda a, b: {x for h, x in a.heads if h} & {*labels(a, b)},
         "</x.*/=r {}=b": lambda a, b: set(upward(a, b)) - {"y"},
         "<>=r {}=b": lambda a, b: labels(a, b) + upward(a, b),
         ">>=r {}=b": last_labels,

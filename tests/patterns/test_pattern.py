@@ -37,11 +37,18 @@ def texts(pattern, source):
         ("NP <: (-NONE- < /^\\*/)", ["*-1"]),
         ("@-NONE-", ["*-1"]),
         ("cat > NN , Her", ["cat"]),
-        ("__ < -LRB- !<< NN", ["("]),
+        ("-LRB- < /^[(]$/", ["("]),
         ("__ < /^]$/", ["]"]),
         ("__ < -RSB-", ["]"]),
         ('"," > ","', [","]),
         ("CD < 2", ["2"]),
+        ("/^VBD|P/", ["Her", "was", "( 2 , twice ]"]),
+        ("/^VBD|(?:RP)/", ["Her", "was"]),
+        ("/^($/", ["("]),
+        ("PRP$#0%a ># @NP | $ NN", ["Her"]),
+        ("/-(\\d)$/#1%i : (-NONE- < /-(\\d)$/#1%i)", ["Her cat", "*-1"]),
+        ("@/^(.)P/#1%a < /^(.)/#1%a < CD", ["2 , twice"]),
+        ("__#1%a < __#1%a !< VP", [",", "."]),
         ("VBD|/^VBN/", ["was", "fed"]),
         ("(NN < cat) | CD", ["cat", "2"]),
         ("NN < cat || CD", ["cat", "2"]),
@@ -81,6 +88,9 @@ def test_tregex(pattern, expected):
         ("{}=v >nsubj {} : {word:quietly} < {}=v", ["hunt"]),
         ("{} >punct {}=a >punct ({} !== {}=a)", ["quietly"]),
         ("{} >aux {} & >/adv.*/ {}", ["open"]),
+        ("{}=a < ({} >/adv.*|aux/ !{}=a) <aux {}", ["did"]),
+        ("{upos:__#0%u} == {pos:/NOUN|VERB/#0%u}", ["café", "open", "Owls", "hunt"]),
+        ("{feats:{Tense?:__#0%t};lemma:/do|hunt/} !> {feats:{Tense:__#0%t}}", ["did", "hunt"]),
     ],
 )
 def test_semgrex(pattern, expected):
@@ -90,6 +100,28 @@ def test_semgrex(pattern, expected):
 def test_a_category_ends_where_it_does_in_tregex():
     tree = sentence_of("(S (A|B a) (A^S b) (A=2 c) (A_1 d) (AB e) (-A- f) (-A--TMP g))", "trees")
     assert (texts("@A", tree), texts("@-A-", tree)) == (list("abcd"), list("fg"))
+
+
+@pytest.mark.parametrize("format", ["trees", "conllu", None])
+def test_a_bracket_is_found_once_as_a_tag_and_once_as_a_word(format, tmp_path):
+    text = r"(S (-LRB- -LRB-) (NN f-LRB-x=RRB=) (CD 1\/2) (-LRB- -LSB-) (-RRB- -RRB-))"
+    (source := tmp_path / "a.trees").write_text(text)
+    if format == "conllu":
+        arcspan.write(arcspan.read(source), source := tmp_path / "a.conllu")
+    elif format is None:
+        source = sentence_of(text, "trees")
+    for pattern, expected in {
+        "-LRB-": 2,
+        "-RRB-": 1,
+        "/RB-/": 3,
+        "-LRB- < -LRB-": 0,
+        r"/^\($/ > -LRB-": 1,
+        r"/^f\(x\)$/": 1,
+        r"/^1\/2$/": 1,
+        "-LSB-": 1,
+        "/^-(.)SB-/#1%side > /^-(.)/#1%side": 1,
+    }.items():
+        assert arcspan.Pattern(pattern).count(source) == expected, pattern
 
 
 def test_a_label_with_a_subtype_is_not_its_base():
@@ -113,12 +145,20 @@ def test_a_label_with_a_subtype_is_not_its_base():
         ("NP <↑0 DT", "counted from 1"),
         ("NP < =↑x", "no node before"),
         ("NP !< DT=↑x", "cannot be named"),
-        ("NP ↑<# NN", "head relations"),
-        ("NP !↑>># S", "head relations"),
-        ("/^NP-(.)/↑#1%i", "variable groups"),
+        ("/^NP-(.)/↑#2%i", "has no group 2"),
+        ("NP <+(/(.)/↑#1%i) NN", "expected ')'"),
+        ("NN < ↑/^.$/", "full stop"),
+        ("NP < ↑/(a{9\\Q\\E99}){9\\Q\\E99}/", "counted repeats"),
+        ("/\\Qa\\E[↑[:alpha:]]/", "POSIX"),
+        ("/[↑[]/", "a bracket is written"),
+        ("/[a↑&&]/", "&& without a class"),
+        ("/(?:cat)↑{e<=1}/", "fuzzy"),
+        ("/↑(?U)a/", "(?U)"),
+        ("/↑\\b{g}/", "grapheme"),
+        ("/(?x)[a↑ b]/", "a space in a class"),
         ("NP ↑% VP", "TGrep2"),
         ("NP < ↑{word:a}", "Semgrex node"),
-        ("{word:/(.)/↑#1%a}", "variable groups"),
+        ("{word:/a/↑#1%a}", "has no group 1"),
         ("{↑sentiment:2}", "the attribute sentiment"),
         ("{word↑}", "expected ':'"),
         ("↑{word:a", "is not closed"),
@@ -126,7 +166,7 @@ def test_a_label_with_a_subtype_is_not_its_base():
         ("{upos:X↑,lemma:a}", "separated by"),
         ("{} >obj↑|iobj {}", "regular expression"),
         ("{} >nsubj ↑NP", "expected a node"),
-        ("{} >↑~e {}", "named edges"),
+        ("{} .↑~r {}", "has a label to name"),
         ("{} .↑=r {}", "has a label to name"),
         ("{}=r >=↑r {}", "both a node and a relation"),
         ("{} >=r {}=↑r", "both a node and a relation"),
@@ -220,6 +260,7 @@ def test_trees_ten_thousand_deep(tmp_path):
     (path := tmp_path / "deep.trees").write_text("(S (A a) " * depth + "(B b)" + ")" * depth)
     for pattern in ("S << B", "A >+(S) _ROOT_", "S <+(S) B", "A .+(A) B", "S=s < (A >> =s)"):
         assert arcspan.Pattern(pattern).count(path) == depth
+    assert arcspan.Pattern("S <<# (S < B)").count(path) == depth - 1
     assert arcspan.Pattern("S <<- b").count(arcspan.read(path)) == depth
     chain = Sentence(Columns.of(["a"] * depth))
     chain.columns.head = list(range(depth))

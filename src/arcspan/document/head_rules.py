@@ -63,7 +63,8 @@ class HeadRule(NamedTuple):
 
 
 def _read_rule(text: str) -> HeadRule:
-    listed, side, steps = {}, 1, text.split()
+    listed: dict[str, Preference] = {}
+    side, steps = 1, text.split()
     for rank, step in enumerate(steps):
         if step in ("left", "right"):
             side = 1 if step == "left" else -1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-import regex
+from arcspan.patterns.java_regex import Expression
 
 ARC_END = "end"  # the symbol of the link from an arc to the word that it leads to
 
@@ -35,7 +35,7 @@ class Value(Condition):
 
     attribute: str
     strings: frozenset[str] = frozenset()
-    regexes: tuple[regex.Pattern[str], ...] = ()
+    regexes: tuple[Expression, ...] = ()
     whole: bool = False  # whether a regular expression must match all of the value
     category: bool = False  # whether function tags are ignored
     key: str | None = None
@@ -55,6 +55,24 @@ class Name(Condition):
     name: str
     repeated: bool
     label: bool = False
+
+    def __post_init__(self) -> None:
+        self.binds = frozenset({self.name})
+        self.reads = self.binds if self.repeated else frozenset()
+
+
+@dataclass(eq=False)
+class Capture(Condition):
+    """Gives the variable `name` the text of a group of `test`, which the node is known to meet.
+
+    If a `repeated` variable already has a text, it must be this one. A variable's name starts
+    with %, so that it is no node's.
+    """
+
+    test: Value
+    group: int
+    name: str
+    repeated: bool
 
     def __post_init__(self) -> None:
         self.binds = frozenset({self.name})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -10,9 +9,9 @@ from itertools import chain
 import numpy as np
 
 from arcspan.document import Brackets
-from arcspan.document.tree import ESCAPES, escape
 from arcspan.kernels.arrays import Ints, offsets_of
 from arcspan.patterns.conditions import Link
+from arcspan.patterns.heads import head_children
 from arcspan.patterns.nodes import KINDS, PHRASE, TAG, WORD, Column, Nodes, numbered
 from arcspan.patterns.relations import (
     AdjacentChain,
@@ -25,9 +24,7 @@ from arcspan.patterns.relations import (
     chain_ends,
     expand_ranges,
 )
-
-_BRACKET = re.compile(r"[()\[\]{}]")
-_ROUND = str.maketrans({bracket: ESCAPES[bracket] for bracket in "()"})
+from arcspan.patterns.spelling import as_in_tregex
 
 
 def _by_depth(depths: Ints) -> Ints:
@@ -36,19 +33,23 @@ def _by_depth(depths: Ints) -> Ints:
 
 
 class ConstituencyNodes(Nodes):
-    """Nodes in preorder, so that their depths fix the shape of the trees."""
+    """Nodes in preorder, so that their depths fix the shape of the trees.
 
-    def __init__(self, labels: Column, depths: Ints, kinds: Ints) -> None:
-        self._labels, self._depths, self._kinds = labels, depths, kinds
+    `escaped` says if the labels and words are spelt as in a file.
+    """
+
+    def __init__(self, labels: Column, depths: Ints, kinds: Ints, escaped: bool = True) -> None:
+        self._depths, self._kinds = depths, kinds
         self._all = np.arange(len(depths))
         self._leaves = kinds == WORD
+        self._labels = as_in_tregex(labels, self._leaves, escaped)
         self.roots = depths == 0
         self.offsets = np.append(np.flatnonzero(self.roots), len(depths))
         self.sentence_of = np.cumsum(self.roots) - 1
 
     @classmethod
     def of(cls, trees: Sequence[tuple[Brackets, list[str]]], *, escaped: bool) -> ConstituencyNodes:
-        """Build from non-empty trees and their leaves. `escaped` says if those are as in a file."""
+        """Build from non-empty trees and their leaves."""
         lengths = [len(tree.labels) for tree, _ in trees]
         origins = offsets_of(np.array([len(leaves) for _, leaves in trees]))
         words, shifts = origins[-1], np.repeat(origins[:-1], lengths)
@@ -75,12 +76,7 @@ class ConstituencyNodes(Nodes):
             (WORD, leaves, word_ids, opened - closed + tagged),
         ):
             kinds[nodes], labels[nodes], depths[nodes] = kind, label, depth
-
-        aliases = {}
-        for index, value in enumerate([] if escaped else values):
-            if value and _BRACKET.search(value):  # some treebanks escape only round brackets
-                values[index], aliases[index] = value.translate(_ROUND), escape(value)
-        return cls(Column(values, labels, aliases), depths, kinds)
+        return cls(Column(values, labels), depths, kinds, escaped)
 
     def column(self, attribute: str) -> Column:
         return self._labels
@@ -141,6 +137,19 @@ class ConstituencyNodes(Nodes):
     def _only_child(self) -> Ints:
         return np.where(self._children.ends - self._children.starts == 1, self._child(1), -1)
 
+    @cached_property
+    def _head_child(self) -> Ints:
+        children = self._levels[len(self.offsets) - 1 :]
+        return head_children(self._labels, self._kinds, self._parents, children)
+
+    def _chosen_child(self, link: Link) -> Ints:
+        """The child that a relation such as `<2`, `>>-`, `<:` or `<<#` picks for each node."""
+        if link.numbers:
+            return self._child(link.numbers[0])
+        if link.symbol[-1] in ",-":
+            return self._child(1 if link.symbol[-1] == "," else -1)
+        return self._only_child() if link.symbol[-1] == ":" else self._head_child
+
     def _upward(self, child: Ints) -> Ints:
         """Each node's parent if the node is that parent's `child`, else -1."""
         return np.where(at(child, self._parents) == self._all, self._parents, -1)
@@ -174,9 +183,8 @@ class ConstituencyNodes(Nodes):
         own, symbol = self._all, link.symbol
         if link.numbers and symbol == "<<<":
             return self._leaf(link.numbers[0])
-        if link.numbers or (symbol[0] in "<>" and symbol[-1] in ",-:"):
-            number = link.numbers[0] if link.numbers else 1 if symbol[-1] == "," else -1
-            child = self._only_child() if symbol[-1] == ":" else self._child(number)
+        if link.numbers or (symbol[0] in "<>" and symbol[-1] in ",-:#"):
+            child = self._chosen_child(link)
             step = child if symbol[0] == "<" else self._upward(child)
             return Path(step) if len(symbol) == 3 else Ranges.to(step)
         match symbol:

@@ -5,20 +5,22 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-import regex
-
 from arcspan.patterns.conditions import (
     ARC_END,
+    AllOf,
     BackReference,
+    Capture,
     Condition,
     Link,
+    Name,
     Not,
     Root,
     Value,
     all_of,
     any_of,
 )
-from arcspan.patterns.syntax import Grammar
+from arcspan.patterns.java_regex import compile_java
+from arcspan.patterns.syntax import ANYTHING, Grammar
 
 _ATTRIBUTES = {
     **dict.fromkeys(("word", "form", "text", "value"), "form"),
@@ -40,7 +42,6 @@ def is_semgrex(text: str) -> bool:
 class Semgrex(Grammar):
     RELATION_START = r"[<>$.-]|==|\d"
     UNSUPPORTED = (
-        (r"#\d+%", "variable groups (#1%name)"),
         (r"@", "alignments between two graphs (@)"),
         (r"::", "the operations after :: (uniq, sort)"),
         (r"\{\s*#\s*\}", "the empty node {#}"),
@@ -78,7 +79,11 @@ class Semgrex(Grammar):
                 self.fail("a node among negated alternatives cannot be named", negated.start())
         else:
             test = self._attributes()
-        return all_of(Not(test) if negated else test, *self.name())
+        names = self.name()
+        match negated and test, names:
+            case AllOf(members=()), [Name(name=name, repeated=True)]:  # !{}=a is any other word
+                return Not(BackReference(name))
+        return all_of(Not(test) if negated else test, *names)
 
     def _attributes(self, inside: str | None = None) -> Condition:
         """The tests between braces: of a word's attributes, or of the keys `inside` one."""
@@ -108,21 +113,24 @@ class Semgrex(Grammar):
         attribute, key = (inside, name[0]) if inside else (_ATTRIBUTES[name[0].lower()], None)
         self.needs_entities |= attribute == "ner"
         sign = (self.take("[!?]?:") or self.unexpected("':' and a value"))[0]
-        present = Value(attribute, regexes=(_compile(""),), key=key)
+        present = Value(attribute, regexes=(ANYTHING,), key=key)
         test: Condition
         if not inside and attribute in ("feats", "misc") and self.peek(r"\{"):
             test = self._attributes(attribute)
         elif self.take(r"__(?!\w)"):
-            test = present
+            test = all_of(present, *self.variable_groups(present, literal=True))
         else:
+            literal = not self.peek("/")
             value = self._value(
                 attribute, r"(?:(?!#\d+%|,\s*[A-Za-z]+[!?]?:)[^\s;{}|])+"
             ) or self.unexpected("a value")
-            test = replace(value, key=key)
+            value = replace(value, key=key)
+            captures = self.variable_groups(value, literal)
+            test = all_of(value, *captures)
             if name[0] == "pos" and _names_universal(value):
-                test = any_of(test, replace(value, attribute="upos"))
+                test = any_of(test, _tried_on("upos", value, captures))
             elif attribute == "ner" and any("-" in text for text in _spellings(value)):
-                test = any_of(test, replace(value, attribute="ner_tag"))
+                test = any_of(test, _tried_on("ner_tag", value, captures))
         self._refuse_alternatives()
         if self.peek(","):
             self.fail("attributes are separated by ';'")
@@ -138,7 +146,7 @@ class Semgrex(Grammar):
             return Value(attribute, regexes=(expression,), whole=True)
         text = self.quoted() or ((found := self.take(bare)) and found[0])
         if text and flags:
-            return Value(attribute, regexes=(_compile(re.escape(text), flags),), whole=True)
+            return Value(attribute, regexes=(compile_java(re.escape(text), flags),), whole=True)
         return Value(attribute, frozenset({text})) if text else None
 
     def relation(self) -> Condition:
@@ -152,27 +160,33 @@ class Semgrex(Grammar):
         if symbol[0] in "<>" and not self.take("%"):
             via = self._value("label", r"\w+(?::\w+)*")
             self._refuse_alternatives()
-        if self.peek("~"):
-            self.fail("not supported: named edges (~name); =name gives a relation's label")
-        apart = self.peek(r"=(\w+)\s*[{(\[]")  # after a space, a node's name refers back to it
-        if not (self.peek("=", adjacent=True) or (apart and apart[1] not in self.names)):
+        names = [self._relation_name(symbol)] if self.peek("~") else []
+        # After a space, a node's name refers back to that node.
+        apart = self.peek(r"=\s*(\w+(?:-\w+)*)\s*(?:[{(\[]|![{\[])")
+        if self.peek("=", adjacent=True) or (apart and apart[1] not in self.names):
+            names.append(self._relation_name(symbol))
+        if not names:
             return Link(symbol, self.node(), numbers, via)
+        return Link(symbol, all_of(*names, Link(ARC_END, self.node())), numbers, via, to_arc=True)
+
+    def _relation_name(self, symbol: str) -> Name:
+        """`~name`, or `=name` as older versions of Semgrex write it."""
         if symbol[0] not in "<>":
             self.fail("only a relation with < or > has a label to name")
-        self.take("=")
-        name = self.given_name(relation=True)
-        return Link(symbol, all_of(name, Link(ARC_END, self.node())), numbers, via, to_arc=True)
+        self.take("[~=]")
+        return self.given_name(relation=True)
+
+
+def _tried_on(attribute: str, value: Value, captures: list[Capture]) -> Condition:
+    value = replace(value, attribute=attribute)
+    return all_of(value, *(replace(capture, test=value) for capture in captures))
 
 
 def _spellings(value: Value) -> list[str]:
-    return [*value.strings, *(expression.pattern for expression in value.regexes)]
+    return [*value.strings, *(expression.source for expression in value.regexes)]
 
 
 def _names_universal(value: Value) -> bool:
     """Whether a value spells out a universal tag, as `NOUN` and `/NOUN|PROPN/` do."""
     words = re.findall(r"\w+", " ".join(_spellings(value)))
     return any(map(_UNIVERSAL.fullmatch, words))
-
-
-def _compile(expression: str, flags: int = 0) -> regex.Pattern[str]:
-    return regex.compile(expression, flags, cache_pattern=False)

@@ -7,21 +7,22 @@ each choice of the names that are still needed, so its size does not grow with t
 
 from __future__ import annotations
 
-import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial, reduce
 
 import numpy as np
 
 from arcspan.document import UsageError
 from arcspan.document.errors import excerpt
+from arcspan.document.head_rules import basic_category
 from arcspan.formats.cache import BoundedCache
 from arcspan.kernels.arrays import Ints
 from arcspan.patterns.conditions import (
     AllOf,
     AnyOf,
     BackReference,
+    Capture,
     Condition,
     Link,
     Maybe,
@@ -41,19 +42,12 @@ from arcspan.patterns.relations import (
 )
 
 REGEX_SECONDS = 2.0  # for one label
-# A category ends at the first separator, unless the label starts with one, as -LRB- does.
-_CATEGORY = re.compile(r"([-=|#^~_\[])(?:[^-=|#^~_\[]+\1?)?[^-=|#^~_\[]*|[^-=|#^~_\[]*")
 
 Names = frozenset[str]
 # For each row: the input row that it extends (ascending), and a node or -1 for each name.
+# A variable's column holds the number of a text.
 Table = tuple[Ints, Ints]
-
-
-def _category(label: str) -> str:
-    """What Tregex's @ sees: NP in NP-SBJ-1, NP=2 and NP^S, and ADVP in ADVP|PRT."""
-    found = _CATEGORY.match(label)
-    assert found is not None
-    return found[0]
+Groups = tuple[str | None, ...]  # what a test matched, then its groups; empty if it failed
 
 
 class SearchState:
@@ -61,7 +55,7 @@ class SearchState:
 
     def __init__(self, seconds: float | None = None) -> None:
         self._deadline = None if seconds is None else time.thread_time() + seconds
-        self._results: dict[Value, BoundedCache[bool]] = {}
+        self._results: dict[Value, BoundedCache[Groups]] = {}
 
     def check_deadline(self) -> None:
         if self._deadline is not None and time.thread_time() > self._deadline:
@@ -70,30 +64,33 @@ class SearchState:
     def accepted(self, test: Value, values: Sequence[str | None]) -> Mask:
         if not (test.regexes or test.category or test.key):
             return np.fromiter(map(test.strings.__contains__, values), bool, len(values))
-        results = self._results.setdefault(test, BoundedCache(partial(self._accepts, test)))
-        return np.array([value is not None and results[value] for value in values], bool)
+        return np.fromiter(map(bool, self.groups(test, values)), bool, len(values))
 
-    def _accepts(self, test: Value, value: str) -> bool:
+    def groups(self, test: Value, values: Iterable[str | None]) -> list[Groups]:
+        results = self._results.setdefault(test, BoundedCache(partial(self._groups, test)))
+        return [() if value is None else results[value] for value in values]
+
+    def _groups(self, test: Value, value: str) -> Groups:
         if test.key:
             items = (item.partition("=") for item in value.split("|"))
             found = [stated for key, _, stated in items if key == test.key]
             if not found:
-                return False
+                return ()
             value = found[0]
         if test.category:
-            value = _category(value)
-        for expression in test.regexes:
+            value = basic_category(value)
+        for source, expression in test.regexes:
             self.check_deadline()
             match = expression.fullmatch if test.whole else expression.search
             try:
-                if match(value, timeout=REGEX_SECONDS if self._deadline is None else 0.5):
-                    return True
+                if hit := match(value, timeout=REGEX_SECONDS if self._deadline is None else 0.5):
+                    return hit[0], *hit.groups()
             except (TimeoutError, MemoryError):
                 raise UsageError(
-                    f"the regular expression /{expression.pattern}/ takes too long on "
+                    f"the regular expression /{source}/ takes too long on "
                     f"{excerpt(value)}; nested repeats are the usual cause"
                 ) from None
-        return value in test.strings
+        return (value,) if value in test.strings else ()
 
 
 def _distinct(keys: Ints, columns: Ints) -> tuple[Ints, Ints]:
@@ -112,12 +109,16 @@ class Solver:
         self._any = np.ones(len(nodes.sentence_of), bool)
         self._masks: dict[Condition, Mask] = {}
         self._links: dict[Link, tuple[Relation, Ints]] = {}
+        self._captures: dict[Capture, Ints] = {}
+        self._texts: dict[str | None, int] = {None: -1}  # numbers the texts of variables
 
     def matches(self, pattern: Condition, every: bool) -> Iterator[Table]:
         """The matching nodes, in order, with one choice of named nodes or with `every` one."""
         candidates = np.flatnonzero(self._mask(pattern) & self._nodes.searched)
         needed = frozenset(self._names if every else ())
-        step = len(candidates)
+        names, step = len(self._names), len(candidates)
+        for variable in sorted(pattern.binds - self._names.keys()):
+            self._names[variable] = len(self._names)
         while len(candidates):
             here = candidates[:step]
             try:
@@ -132,7 +133,7 @@ class Solver:
                 step = (step + 3) // 4
             else:
                 candidates = candidates[step:]
-                yield here[rows], bound
+                yield here[rows], bound[:, :names]
 
     def _mask(self, condition: Condition) -> Mask:
         """The nodes that meet the condition; with a back-reference, a superset of them."""
@@ -207,9 +208,12 @@ class Solver:
                 met = self._solve(condition.inner, here, bound, needed if optional else Names())
                 rows = np.flatnonzero(np.bincount(met[0], minlength=len(here)) == 0)
                 return merge_pairs([met, (rows, bound[rows])]) if optional else (rows, bound[rows])
-            case Name():
+            case Name() | Capture():
                 named = bound[:, self._names[condition.name]]
-                keys = self._label_keys(False) if condition.label else None
+                if isinstance(condition, Capture):
+                    here = self._captured(condition)[here]
+                by_label = isinstance(condition, Name) and condition.label
+                keys = self._label_keys(False) if by_label else None
                 same = named == here if keys is None else keys[named] == keys[here]
                 rows = np.flatnonzero((named < 0) | same)
                 np.copyto(named, here, where=named < 0)
@@ -220,9 +224,23 @@ class Solver:
         same = named == here if keys is None else (named >= 0) & (keys[named] == keys[here])
         return np.flatnonzero(same), bound[same]
 
+    def _captured(self, capture: Capture) -> Ints:
+        """The number of each node's text for the variable; -1 if the group takes no part."""
+        if capture not in self._captures:
+            values, ids, aliases = self._nodes.column(capture.test.attribute)
+            found, numbers = self._state.groups(capture.test, values), self._texts
+            spelt = self._state.groups(capture.test, aliases.values())
+            for index, groups in zip(aliases, spelt, strict=True):
+                found[index] = found[index] or groups
+            # A plain string among regular expressions has only itself for a group.
+            texts = (x[min(capture.group, len(x) - 1)] if x else None for x in found)
+            keys = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
+            self._captures[capture] = keys[ids]
+        return self._captures[capture]
+
     def _label_keys(self, category: bool) -> Ints:
         values, ids, _ = self._nodes.column("label")
-        labels = (_category(value) if category and value else value for value in values)
+        labels = (basic_category(value) if category and value else value for value in values)
         return numbered(labels, len(values))[1][ids]
 
     def _pinned(self, target: Condition, bound: Ints) -> Ints | None:

@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-import regex
-
 from arcspan.document import UsageError
 from arcspan.drawing.cells import neutralise, width
-from arcspan.patterns.conditions import Condition, Maybe, Name, Not, all_of, any_of
+from arcspan.patterns.conditions import Capture, Condition, Maybe, Name, Not, Value, all_of, any_of
+from arcspan.patterns.java_regex import BadExpression, Expression, compile_java
 
 MOST_NESTING = 50
 MOST_UNROLLED = 50_000  # characters: the regex library writes out counted repeats as it compiles
 _CONTEXT = 60  # characters shown on each side of a fault
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+ANYTHING = compile_java("(?s).*")
 
 
 class PatternError(UsageError):
@@ -47,6 +47,7 @@ class Grammar(ABC):
         self.names: list[str] = []
         self.relation_names: list[str] = []
         self.needs_tree = self.needs_entities = False
+        self._variables: set[str] = set()
         self._depth = 0
         self._negated = False
 
@@ -117,25 +118,37 @@ class Grammar(ABC):
         if not self.take(re.escape(closer)):
             self.unexpected(repr(closer))
 
-    def regular_expression(self, flags: int = 0) -> regex.Pattern[str] | None:
+    def regular_expression(self, flags: int = 0) -> Expression | None:
         if not self.peek("/"):
             return None
         found = self.take(r"/((?:\\.|[^/\\])*+)/")
         if found is None:
             self.fail("this regular expression has no closing /")
-        counts = re.findall(r"\{([\d\s]*\d)", re.sub(r"\\[xpPN]\{", "", found[1]))
+        text = found[1].replace(r"\Q\E", "")  # an empty quotation could hide a count
+        counts = re.findall(r"\{([\d\s]*\d)", re.sub(r"\\[xpPN]\{", "", text))
         repeats = math.prod(int("".join(count.split()).lstrip("0")[:9] or 1) for count in counts)
         if repeats > 100 and repeats * len(found[1]) > MOST_UNROLLED:
             self.fail("the counted repeats of this regular expression are too large", found.start())
-        if "#" in found[1] and re.search(r"\(\?[\w-]*x", found[1]):  # it could hide a count
+        if "#" in text and re.search(r"\(\?[\w-]*x", text):  # so could a comment
             self.fail("not supported: comments in a regular expression", found.start())
         try:
-            return regex.compile(found[1], flags, cache_pattern=False)
-        except regex.error as error:
-            cause, place = getattr(error, "msg", error), getattr(error, "pos", None) or 0
-            self.fail(f"bad regular expression: {cause}", found.start(1) + place)
-        except (RecursionError, OverflowError, ValueError, KeyError):
-            self.fail("bad regular expression", found.start())
+            return compile_java(found[1], flags)
+        except BadExpression as error:
+            self.fail(error.cause, found.start(1) + error.position)
+
+    def variable_groups(self, test: Value, literal: bool) -> list[Capture]:
+        """Each `#1%name` after a test. For a `literal` one, every group is the whole value."""
+        captures = []
+        while found := self.take(r"#\s*([0-9]{1,9})\s*%"):
+            group = 0 if literal else int(found[1])
+            for source, compiled in test.regexes:
+                if compiled.groups < group:
+                    cause = f"/{source}/ has no group {group}; #0 is all that it matches"
+                    self.fail(cause, found.start())
+            name = "%" + self.identifier()[0]
+            captures.append(Capture(test, group, name, name in self._variables))
+            self._variables.add(name)
+        return captures
 
     def quoted(self) -> str | None:
         found = self.take(r'"((?:\\.|[^"\\])++)"')

@@ -74,11 +74,11 @@ def _read_fast(block: str, line: int) -> _Trees | None:
     tags = np.append(leaves[1:], False)
     unlabelled = spellings.index(b"(") if b"(" in spellings else -1
     spaced = len(" ".join(values).split()) != len(values) - (unlabelled >= 0)
-    if spaced or (ids[tags] == unlabelled).any() or any(x != x.strip() for x in values):
+    if spaced or (ids[tags] == unlabelled).any() or list(map(str.strip, values)) != values:
         return None
     kinds = np.where(leaves, WORD, np.where(tags, TAG, PHRASE))
     nodes = ConstituencyNodes(Column(values, ids), levels[:-1][~closes], kinds)
-    sizes = np.array([len(unescape(value)) + 1 for value in values])[ids] * leaves
+    sizes = (np.fromiter(map(len, map(unescape, values)), np.int64, len(values)) + 1)[ids] * leaves
     starts = events[opens & (levels[:-1] == 0)]
     return _Trees(
         nodes,

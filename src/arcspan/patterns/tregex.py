@@ -15,22 +15,24 @@ from arcspan.patterns.conditions import (
     all_of,
     any_of,
 )
-from arcspan.patterns.syntax import Grammar
+from arcspan.patterns.java_regex import Expression, compile_java
+from arcspan.patterns.syntax import ANYTHING, Grammar
 
 _PLAIN = "< > << >> <<< <: >: <<: >>: <<, >>, <<- >>- . , .. ,, $ $+ $- $++ $-- == <= :".split()  # noqa: SIM905
+_HEADS = ["<#", ">#", "<<#", ">>#"]
 _SYNONYMS = {"$.": "$+", "$,": "$-", "$..": "$++", "$,,": "$--", "<<`": "<<-", ">>`": ">>-"}
 _NUMBERED = {"<,": 1, ">,": 1, "<-": -1, ">-": -1, "<`": -1, ">`": -1}
-_SYMBOL = "|".join(map(re.escape, sorted([*_PLAIN, *_SYNONYMS, *_NUMBERED], key=len, reverse=True)))
+_SYMBOL = "|".join(
+    map(re.escape, sorted([*_PLAIN, *_HEADS, *_SYNONYMS, *_NUMBERED], key=len, reverse=True))
+)
 # A $ that no node follows belongs to the label, as in PRP$, and is not the sister relation.
-_NO_NODE = r"\s*(?:[)\]|&;}?\[]|==|\Z)|=\w|[\s!(]*[<>$]|\s[\s!(]*[.,:]"
+_NO_NODE = r"\s*(?:[)\]|&;}?\[#]|==|\Z)|=\w|[\s!(]*[<>$]|\s[\s!(]*[.,:]"
 _LABEL = rf"[^\s()/|@!#%&=?\[\]><~.,$:;{{}}]+(?:\$(?={_NO_NODE}))?"
 
 
 class Tregex(Grammar):
     RELATION_START = r"[<>$.,:]|=="
     UNSUPPORTED = (
-        (r"(?:<<?|>>?)#", "head relations (<#, >#, <<#, >>#), which need a language's head rules"),
-        (r"#\d+%", "variable groups (#1%name)"),
         (r"%", "TGrep2's % for sisters; write $"),
         (r"(?:<<?|>>?)'\s+[\w/(@!]", "TGrep2's ' for the last child; write <- or <<-"),
         (r'i@["/]', "TGrep2's i@; write /(?i)text/ to ignore case"),
@@ -50,24 +52,25 @@ class Tregex(Grammar):
         if opening := self.take(r"\("):
             with self.brackets(opening):
                 return self.pattern()
-        return all_of(self._description(references=True), *self.name())
+        return all_of(self._description(node=True), *self.name())
 
-    def _description(self, *, references: bool) -> Condition:
+    def _description(self, *, node: bool) -> Condition:
+        """Of a node, or else of the labels of a chain, which has no names and no variables."""
         self.refuse_unsupported()
         negated, category = bool(self.take("!")), bool(self.take("@"))
         test: Condition
-        if references and (sign := self.take("~|=(?!=)")):
+        if node and (sign := self.take("~|=(?!=)")):
             test = BackReference(self.known_name(), sign[0] == "~", category)
         else:
-            test = self._labels(category)
+            test = self._labels(category, node)
         return Not(test) if negated else test
 
-    def _labels(self, category: bool) -> Condition:
+    def _labels(self, category: bool, node: bool) -> Condition:
         """One label or regular expression, or several with `|` and no space between them."""
         strings, regexes = set(), []
         special: list[Condition] = []
         while True:
-            if expression := self.regular_expression():
+            if expression := self._node_expression() if node else self.regular_expression():
                 regexes.append(expression)
             elif text := self.quoted():
                 strings.add(text)
@@ -84,9 +87,25 @@ class Tregex(Grammar):
                 break
         if self.peek(r"\|@", adjacent=True):
             self.fail("an @ covers all the alternatives, and goes before the first")
-        if strings or regexes:
-            special.append(Value("label", frozenset(strings), tuple(regexes), category=category))
-        return any_of(*special)
+        value = Value("label", frozenset(strings), tuple(regexes), category=category)
+        test = any_of(*special, *[value] * bool(strings or regexes))
+        if special:
+            value = Value("label", regexes=(*regexes, ANYTHING), category=category)
+        return all_of(test, *self.variable_groups(value, literal=not regexes)) if node else test
+
+    def _node_expression(self) -> Expression | None:
+        """Tregex takes two simple shapes of expression for plain strings, and so changes them."""
+        if found := self.peek(r"/\^([$*+?|^()\[.])\$/"):
+            if found[1] == ".":
+                self.fail(
+                    r"Tregex reads /^.$/ as a full stop; write /^\.$/ for that, "
+                    "or /^(.)$/ for any one character"
+                )
+            self.position = found.end()
+            return compile_java(f"^\\{found[1]}$")
+        if found := self.take(r"/\^([-a-zA-Z]++(?:\|[-a-zA-Z]++){0,7})/"):  # each is a prefix
+            return compile_java(f"^(?:{found[1]}).*")._replace(source=found[0][1:-1])
+        return self.regular_expression()
 
     def relation(self) -> Condition:
         if self.take(r"<\.\.\."):
@@ -94,9 +113,9 @@ class Tregex(Grammar):
         if found := self.take(r"[<>.,]\+"):
             if opening := self.take(r"[(\[]"):
                 with self.brackets(opening):
-                    via = self._description(references=False)
+                    via = self._description(node=False)
             elif self.peek("!?/"):
-                via = self._description(references=False)
+                via = self._description(node=False)
             else:
                 self.unexpected(f"the chain's label in brackets, as in {found[0]}(VP)")
             return Link(found[0], self.node(), via=via)
