@@ -18,6 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from arcspan.api import load
+from arcspan.families.pipeline.confidence import SENTENCES, SENTENCES_NEED
 from arcspan.families.pipeline.marks import STAND_INS_NEED, stand_ins
 from arcspan.families.pipeline.parser import Pipeline
 from arcspan.families.pipeline.stored import calibration_entry
@@ -65,6 +66,7 @@ def refit(model: str, output: Path, recipe: str | None, tokenizer: str | None) -
         marks = stand_ins((each for bank in data.train for each in bank.sentences), known)
         fitted = {"calibration": calibration_entry(calibration), "stand_ins": marks}
         needs += [STAND_INS_NEED] * bool(marks)
+        needs += [SENTENCES_NEED] * (SENTENCES in calibration.weights)
     else:
         raise SystemExit(f"{model} is not a pipeline or a transition-based parser.")
     network = network | msgspec.to_builtins(fitted)

@@ -82,7 +82,7 @@ def test_enhanced_heads_are_words(doc):
     words = doc.sentences[1].words
     assert words[3].enhanced_heads == [(words[4], "nsubj"), (words[6], "nsubj:xsubj")]
     assert words[4].enhanced_heads == [(None, "root")] and words[9].enhanced_heads == []
-    words[0].deps = "99:obj|x|2|²:obj"
+    words[0].sentence.columns.deps[0] = "99:obj|x|2|²:obj"
     assert words[0].enhanced_heads == []
 
 

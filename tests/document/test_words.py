@@ -49,7 +49,7 @@ def test_a_long_chain_and_a_cycle_can_be_walked():
     rows = (f"{word} a _ _ _ _ {word - 1}" for word in range(1, 20_001))
     words = sentence_of(conllu("\n".join(rows)), "conllu").words
     assert words[0].subtree == words
-    words[0].head = 20_000
+    words[0].sentence.columns.head[0] = 20_000
     assert words[7].subtree == words
 
 

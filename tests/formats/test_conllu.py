@@ -102,7 +102,7 @@ def test_a_changed_tree_replaces_its_comment_in_place(written):
 def test_edited_values_cannot_break_the_rows(written):
     (document,) = read(CONLLU)
     sentence = document.sentences[0]
-    sentence.words[0].lemma = "a\tb\nc"
+    sentence.columns.lemma[0] = "a\tb\nc"
     sentence.comments.append("note = one\rtwo")
     again = sentences_of(written(document, "conllu"), "conllu")[0]
     assert (again.words[0].lemma, again.comment("note")) == ("a b c", "one two")

@@ -88,7 +88,7 @@ def damage(chance, sentence):
     for word in sentence.words:
         for name, values in VALUES.items():
             if chance.random() < 0.05:
-                setattr(word, name, chance.choice(values))
+                getattr(sentence.columns, name)[word.index] = chance.choice(values)
         if chance.random() < 0.1 and word.head and word.head_word.head:
             word.head = word.head_word.head
         if chance.random() < 0.2 and word.deps and word.deprel:

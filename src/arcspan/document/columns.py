@@ -57,6 +57,7 @@ COLUMNS = tuple(Column(each.name, **each.metadata) for each in fields(Columns)[1
 COLUMN_NAMES = tuple(column.name for column in COLUMNS)
 KEEPABLE_COLUMNS = tuple(column.name for column in COLUMNS if column.keepable)
 MISC_COLUMNS = tuple(column for column in COLUMNS if column.misc_key)
+CONFIDENCE_KEY = "Confidence"  # in MISC
 ENTITY_CONFIDENCE_KEY = "EntityConfidence"  # in MISC of an entity's first word
 # The columns of a table of words, with the types of their values. Programs may count CSV's columns,
 # so those that CoNLL-U lacks come after the offsets.

@@ -1,4 +1,4 @@
-"""The fields of a sentence that files hold as comments: `pieced`, the rank and the scores."""
+"""What files hold of a sentence as comments: its tree, `pieced`, the rank and the scores."""
 
 from __future__ import annotations
 
@@ -6,7 +6,22 @@ from math import isfinite
 
 from arcspan.document.sentence import FieldComment, Sentence, comment_key
 
+TREE_KEY = "constituency"
+TREE_CONFIDENCE_KEY = "constituency_confidence"
+DEPENDENCY_CONFIDENCE_KEY = "dependency_confidence"
+TREE_KEYS = frozenset({TREE_KEY, TREE_CONFIDENCE_KEY, DEPENDENCY_CONFIDENCE_KEY})
 _RANKING = ("rank", "score", "dependency_score", "constituency_score")  # in the order of writing
+
+
+def with_comment(comments: list[str], key: str, value: str | None) -> list[str]:
+    """Put `# key = value` where the key stood, or last; None removes it."""
+    if key not in "".join(comments):
+        return comments if value is None else [*comments, f"# {key} = {value}"]
+    keys = list(map(comment_key, comments))
+    others = [comment for comment, name in zip(comments, keys, strict=True) if name != key]
+    if value is not None:
+        others.insert(keys.index(key) if key in keys else len(others), f"# {key} = {value}")
+    return others
 
 
 def _value(line: str) -> float | None:

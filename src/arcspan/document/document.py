@@ -91,7 +91,10 @@ class Document:
         return b"".join(encoded([self], "conllu", WriteOptions(confidence, offsets))).decode()
 
     def to_pandas(self) -> Any:
-        """A `pandas.DataFrame` with a row for each word. `sentence` indexes `self.sentences`."""
+        """A `pandas.DataFrame` with a row for each word. `sentence` indexes `self.sentences`.
+
+        The last columns repeat the fields of `record`; a name that is taken gets `record_` first.
+        """
         pandas = import_library("pandas", "to_pandas")
         types = {"doc_id": "string", "sentence": "int64", "sent_id": "string"}
         types |= {name: _PANDAS_TYPES[kind] for name, kind in WORD_FIELDS.items()}
@@ -105,7 +108,14 @@ class Document:
                 sentence.words, sentence.entity_confidence_column(), strict=True
             )
         ]
-        return pandas.DataFrame(rows, columns=list(types), dtype=object).astype(types)
+        frame = pandas.DataFrame(rows, columns=list(types), dtype=object).astype(types)
+        fields = {}
+        for key, value in self.record.items():
+            name = key
+            while name in types or name in fields or (name != key and name in self.record):
+                name = f"record_{name}"
+            fields[name] = pandas.Series([value]).repeat(len(rows)).reset_index(drop=True)
+        return pandas.concat([frame, pandas.DataFrame(fields)], axis=1) if fields else frame
 
     def _repr_html_(self) -> str | None:
         from arcspan.drawing import notebook_html

@@ -87,5 +87,6 @@ def normalise(sentence: Sentence) -> Sentence:
         empty_nodes=[],
         offsets=[],
         confidences=None,
+        confidence=None,
         alternatives=[],
     )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arcspan.document.columns import Columns
 from arcspan.document.entity_tags import entity_spans
@@ -56,6 +56,8 @@ class Sentence:
     starts in the document's text. `line` is where the sentence starts in the file it came from.
     A `verbatim` sentence came from CoNLL-U, so writers leave its id and its spelling alone.
     A `pieced` one was so long that its trees were joined from pieces.
+    `confidence` is the probability that every word has the right head and relation, and
+    `confidences` has that of each word, or None for one whose arc was edited.
     `entity_confidences` has each predicted entity's confidence under the index of its first word.
 
     `alternatives` holds the best parses, if several were asked for. Only they have a `rank`, from
@@ -70,7 +72,7 @@ class Sentence:
     empty_nodes: list[EmptyNode] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
     brackets: Brackets | None = None
-    confidences: list[float] | None = field(default=None, compare=False)
+    confidences: Sequence[float | None] | None = field(default=None, compare=False)
     line: int | None = field(default=None, compare=False)
     alternatives: list[Sentence] = field(default_factory=list)
     verbatim: bool = field(default=False, compare=False)
@@ -81,6 +83,31 @@ class Sentence:
     constituency_score: float | None = None
     field_comments: tuple[FieldComment, ...] = field(default=(), compare=False)
     entity_confidences: dict[int, float] | None = field(default=None, compare=False)
+    confidence: float | None = field(default=None, compare=False)
+
+    @staticmethod
+    def from_words(
+        words: Iterable[str],
+        *,
+        text: str | None = None,
+        id: str | None = None,
+        **columns: Iterable[Any],
+    ) -> Sentence:
+        """A new sentence. `text` shows where spaces stand; without it, between all words.
+
+        Each further keyword, such as `upos` or `head`, lists a value for each word.
+        """
+        from arcspan.document.building import sentence_from_words
+
+        return sentence_from_words(words, text, id, columns)
+
+    def set_arcs(
+        self, heads: Iterable[Word | int | None], relations: Iterable[str | None] | None = None
+    ) -> None:
+        """Replace every word's head at once, and its relation if `relations` is given."""
+        from arcspan.document.editing import set_arcs
+
+        set_arcs(self, heads, relations)
 
     def __len__(self) -> int:
         return len(self.columns.form)
@@ -120,6 +147,18 @@ class Sentence:
         if self.brackets is None:
             return None
         return Tree(self, self.brackets, 0 if self.brackets.labels else ~0)
+
+    @constituency.setter
+    def constituency(self, tree: Tree | str | None) -> None:
+        """Take a tree or its brackets, with this sentence's words as leaves. None removes it."""
+        from arcspan.document.editing import set_tree
+        from arcspan.formats.tree_strings import tree_over
+
+        set_tree(self, None if tree is None else tree_over(self.columns.form, tree))
+
+    @constituency.deleter
+    def constituency(self) -> None:
+        self.constituency = None
 
     @property
     def entities(self) -> list[Span]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from arcspan.document.head_rules import head_word_index
 from arcspan.document.libraries import import_library
 from arcspan.document.words import Word
 
@@ -120,6 +121,13 @@ class Tree:
         self._brackets = brackets
         self._node = node
 
+    @staticmethod
+    def fromstring(brackets: str) -> Tree:
+        """The tree that Penn-style brackets spell, in a new sentence whose words are its leaves."""
+        from arcspan.formats.tree_strings import read_tree
+
+        return read_tree(brackets)
+
     @property
     def index(self) -> int:
         """The node's number in `Brackets.walk`, which differs even between equal nodes."""
@@ -167,6 +175,12 @@ class Tree:
     @property
     def words(self) -> list[Word]:
         return [Word(self.sentence, index) for index in range(*self.span)]
+
+    @property
+    def head_word(self) -> Word | None:
+        """The lexical head by Collins's rules, as Tregex finds it; None in a tree without words."""
+        index = head_word_index(self._brackets, self._node)
+        return None if index is None else Word(self.sentence, index)
 
     @property
     def text(self) -> str:

@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from arcspan.document.columns import (
-    COLUMNS,
-    MISC_COLUMNS,
-    Column,
-    misc_value,
-    stated_value,
-    with_stated_value,
-)
+from arcspan.document.columns import COLUMN_NAMES
+from arcspan.document.values import feature_values
 
 if TYPE_CHECKING:
     from arcspan.document.sentence import Sentence
     from arcspan.document.span import Span
+
+Held = TypeVar("Held")
+Given = TypeVar("Given")
+
+
+class _Column(property, Generic[Held, Given]):
+    """An attribute of a word that reads and writes one of its sentence's columns."""
+
+    def __init__(self, name: str) -> None:
+        def read(word: Word) -> Any:
+            return getattr(word.sentence.columns, name)[word.index]
+
+        def write(word: Word, value: Any) -> None:
+            from arcspan.document.editing import set_value
+
+            set_value(word, name, value)
+
+        super().__init__(read, write)
+
+    if TYPE_CHECKING:
+
+        def __get__(self, word: Any, owner: type | None = None) -> Held | None: ...  # type: ignore[override]
+
+        def __set__(self, word: Any, value: Given | None) -> None: ...
 
 
 class _View:
@@ -39,20 +59,23 @@ class _View:
 
 
 class Word(_View):
-    """A syntactic word, with CoNLL-U's columns. A missing value is None."""
+    """A syntactic word, with CoNLL-U's columns. A missing value is None.
+
+    Each column can be set: a value is checked, and `editing` keeps the sentence consistent.
+    """
 
     __slots__ = ()
 
     # For type checkers. The attributes themselves are made below, one for each of the `Columns`.
-    lemma: str | None
-    upos: str | None
-    xpos: str | None
-    feats: str | None
-    head: int | None
-    deprel: str | None
-    deps: str | None
-    misc: str | None
-    ner: str | None
+    lemma: _Column[str, str]
+    upos: _Column[str, str]
+    xpos: _Column[str, str]
+    feats: _Column[str, str | Mapping[str, Any]]
+    head: _Column[int, int | Word]
+    deprel: _Column[str, str]
+    deps: _Column[str, str]
+    misc: _Column[str, str | Mapping[str, Any]]
+    ner: _Column[str, str]
 
     @property
     def id(self) -> int:
@@ -64,8 +87,13 @@ class Word(_View):
         return self.sentence.columns.form[self.index]
 
     @property
+    def features(self) -> Mapping[str, str]:
+        """`feats` by name. It is read-only: set `feats` to `word.features | changes`."""
+        return MappingProxyType(feature_values(self.feats))
+
+    @property
     def confidence(self) -> float | None:
-        """The probability that `head` and `deprel` are both right."""
+        """The probability that `head` and `deprel` are both right; None once either is edited."""
         confidences = self.sentence.confidences
         return None if confidences is None else confidences[self.index]
 
@@ -135,31 +163,8 @@ class Word(_View):
         return f"Word({self.id}, {self.text!r}, {self.upos}, head={self.head}, {self.deprel})"
 
 
-def _column_attribute(column: Column) -> property:
-    """An attribute of a word that reads and writes one of its sentence's columns.
-
-    MISC may state the value of another column, so a change to either is made in both.
-    """
-    name = column.name
-
-    def read(word: Word) -> Any:
-        return getattr(word.sentence.columns, name)[word.index]
-
-    def write(word: Word, value: Any) -> None:
-        columns, index = word.sentence.columns, word.index
-        misc = columns.misc[index]
-        getattr(columns, name)[index] = value
-        if column.misc_key and misc_value(misc, column.misc_key) is not None:
-            columns.misc[index] = with_stated_value(misc, column, value)
-        for other in MISC_COLUMNS if name == "misc" else ():
-            if misc_value(value, other.misc_key) != misc_value(misc, other.misc_key):
-                getattr(columns, other.name)[index] = stated_value(value, other)
-
-    return property(read, write)
-
-
-for _column in COLUMNS:
-    setattr(Word, _column.name, _column_attribute(_column))
+for _name in COLUMN_NAMES:
+    setattr(Word, _name, _Column(_name))
 
 
 class Token(_View):

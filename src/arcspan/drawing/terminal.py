@@ -55,7 +55,7 @@ def _dependency_table(
         "id": [str(number) for number in range(1, len(sentence) + 1)],
         "head": [None if head is None else str(head) for head in words.head],
         "relation": words.deprel,
-        "conf.": [f"{number:.2f}" for number in numbers or []],
+        "conf.": [None if number is None else f"{number:.2f}" for number in numbers or []],
         "enhanced": [each[0] if each else "" for each in arcs],
         "lemma": words.lemma,
         "upos": words.upos,

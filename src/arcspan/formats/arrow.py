@@ -79,6 +79,7 @@ _SENTENCES = _list_of(
         end_char=_LARGE,
         confidence=_REAL,
     ),
+    confidence=_REAL,
 )
 SCHEMA = pa.schema(
     {

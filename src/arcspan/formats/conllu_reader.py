@@ -16,13 +16,19 @@ from arcspan.document import (
     normalise,
 )
 from arcspan.document.columns import (
+    CONFIDENCE_KEY,
     ENTITY_CONFIDENCE_KEY,
     MISC_COLUMNS,
     any_misc_has,
     misc_value,
     stated_column,
 )
-from arcspan.document.comments import read_comments
+from arcspan.document.comments import (
+    DEPENDENCY_CONFIDENCE_KEY,
+    TREE_CONFIDENCE_KEY,
+    TREE_KEY,
+    read_comments,
+)
 from arcspan.document.errors import excerpt
 from arcspan.formats import limits
 from arcspan.formats.cache import BoundedCache
@@ -31,8 +37,6 @@ from arcspan.formats.names import format_hint
 from arcspan.formats.trees import parse_tree
 
 HEADINGS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-TREE_KEY = "constituency"
-TREE_CONFIDENCE_KEY = "constituency_confidence"
 _NUMBER = "(0|[1-9][0-9]{0,8})"
 _HEAD = re.compile(_NUMBER)
 _RANGE = re.compile(f"{_NUMBER}-{_NUMBER}")
@@ -239,16 +243,21 @@ def probabilities(fields: Iterable[str]) -> list[float] | None:
     return numbers if all(0 <= number <= 1 for number in numbers) else None
 
 
+def _probability(field: str | None) -> float | None:
+    numbers = probabilities([field]) if field else None
+    return numbers[0] if numbers else None
+
+
 def _read_tree_and_confidences(sentence: Sentence) -> None:
     miscs = sentence.columns.misc
-    if "Confidence=" in (miscs[0] or ""):
-        sentence.confidences = probabilities(misc_value(x, "Confidence") or "" for x in miscs)
-    if any(sentence.columns.ner) and any_misc_has(miscs, ENTITY_CONFIDENCE_KEY):
-        sentence.entity_confidences = {
-            index: numbers[0]
-            for index, misc in enumerate(miscs)
-            if (numbers := probabilities([misc_value(misc, ENTITY_CONFIDENCE_KEY) or ""]))
-        }
+    if any_misc_has(miscs, CONFIDENCE_KEY):  # the entities' key ends in this one
+        arcs = [_probability(misc_value(misc, CONFIDENCE_KEY)) for misc in miscs]
+        sentence.confidences = arcs if arcs.count(None) < len(arcs) else None
+        sentence.confidence = _probability(sentence.comment(DEPENDENCY_CONFIDENCE_KEY))
+        if any(sentence.columns.ner):
+            found = (_probability(misc_value(misc, ENTITY_CONFIDENCE_KEY)) for misc in miscs)
+            entities = {index: x for index, x in enumerate(found) if x is not None}
+            sentence.entity_confidences = entities or None
     sentence.brackets = brackets = stated_brackets(sentence)
     if brackets is not None and (stated := sentence.comment(TREE_CONFIDENCE_KEY)):
         numbers = probabilities(stated.split())

@@ -11,6 +11,7 @@ from typing import Any
 
 from arcspan.document import Columns, Document, Multiword, Sentence, normalise
 from arcspan.document.columns import (
+    CONFIDENCE_KEY,
     ENTITY_CONFIDENCE_KEY,
     MISC_COLUMNS,
     Column,
@@ -18,11 +19,16 @@ from arcspan.document.columns import (
     with_misc_value,
     with_stated_value,
 )
-from arcspan.document.comments import comment_lines
+from arcspan.document.comments import (
+    DEPENDENCY_CONFIDENCE_KEY,
+    TREE_CONFIDENCE_KEY,
+    TREE_KEY,
+    comment_lines,
+    with_comment,
+)
 from arcspan.document.normalise import NOT_WORDS, ROOT, WRAPPERS, base_label
 from arcspan.document.ranking import repeated
-from arcspan.document.sentence import comment_key
-from arcspan.formats.conllu_reader import TREE_CONFIDENCE_KEY, TREE_KEY, stated_brackets
+from arcspan.formats.conllu_reader import stated_brackets
 from arcspan.formats.identifiers import own_id
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.safe_text import one_field, valid_in_conllu
@@ -61,15 +67,18 @@ def _block(sentence: Sentence, options: WriteOptions, start_char: int, normal: b
         sentence = sentence if normal else normalise_for_rows(sentence)
         tree = sentence.brackets.spelled(sentence.columns.form) if sentence.brackets else None
         if commented:
-            comments = _with_comment(comments, TREE_CONFIDENCE_KEY, None)
-            comments = _with_comment(comments, TREE_KEY, tree)
+            comments = with_comment(comments, TREE_CONFIDENCE_KEY, None)
+            comments = with_comment(comments, TREE_KEY, tree)
         elif tree:
             comments = [*comments, f"# {TREE_KEY} = {tree}"]
     if not sentence.columns.form:
         return ""
     if options.confidence and sentence.brackets and sentence.brackets.confidences:
         numbers = " ".join(map(_probability, sentence.brackets.confidences))
-        comments = _with_comment(comments, TREE_CONFIDENCE_KEY, numbers)
+        comments = with_comment(comments, TREE_CONFIDENCE_KEY, numbers)
+    if options.confidence and sentence.confidence is not None:
+        number = _probability(sentence.confidence)
+        comments = with_comment(comments, DEPENDENCY_CONFIDENCE_KEY, number)
     block = "\n".join([*map(_comment_line, comments), *_rows(sentence, options, start_char), "\n"])
     if block.isascii() and "\0" not in block:
         return block
@@ -100,17 +109,6 @@ def normalise_for_rows(sentence: Sentence) -> Sentence:
 
 def _probability(number: float) -> str:
     return f"{number:.3f}"
-
-
-def _with_comment(comments: list[str], key: str, value: str | None) -> list[str]:
-    """Put `# key = value` where the key stood, or last; None removes it."""
-    if key not in "".join(comments):
-        return comments if value is None else [*comments, f"# {key} = {value}"]
-    keys = list(map(comment_key, comments))
-    others = [comment for comment, name in zip(comments, keys, strict=True) if name != key]
-    if value is not None:
-        others.insert(keys.index(key) if key in keys else len(others), f"# {key} = {value}")
-    return others
 
 
 def _comment_line(comment: str) -> str:
@@ -184,7 +182,7 @@ def _rows(sentence: Sentence, options: WriteOptions, start_char: int) -> list[st
         miscs = _with_entity_confidences(sentence, miscs)
     if options.confidence and sentence.confidences is not None:
         miscs = [
-            with_misc_value(misc, "Confidence", _probability(number))
+            misc if number is None else with_misc_value(misc, CONFIDENCE_KEY, _probability(number))
             for misc, number in zip(miscs, sentence.confidences, strict=True)
         ]
     if options.offsets and sentence.offsets:

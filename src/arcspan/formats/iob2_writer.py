@@ -6,10 +6,10 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from arcspan.document import Document, Sentence, normalise
+from arcspan.document.comments import TREE_KEYS
 from arcspan.document.entity_tags import OUTSIDE, entity_spans, iob2_tags
 from arcspan.document.ranking import first_parses
 from arcspan.document.sentence import comment_key, space_follows
-from arcspan.formats.conllu_reader import TREE_CONFIDENCE_KEY, TREE_KEY
 from arcspan.formats.iob2_reader import UNKNOWN
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.safe_text import one_field
@@ -41,8 +41,8 @@ def _block(sentence: Sentence) -> str:
 
 
 def _comments(sentence: Sentence) -> list[str]:
-    """The comments without the tree. Only `# text` can hold the spacing, and it spells words."""
-    lines = [x for x in sentence.comments if comment_key(x) not in (TREE_KEY, TREE_CONFIDENCE_KEY)]
+    """Those that are not about trees. Only `# text` can hold the spacing, and it spells words."""
+    lines = [x for x in sentence.comments if comment_key(x) not in TREE_KEYS]
     keys, forms, text = list(map(comment_key, lines)), sentence.columns.form, sentence.text
     if "".join(text.split()) != "".join("".join(forms).split()):
         text = _spelled_in_words(sentence)

@@ -99,6 +99,7 @@ class SavedSentence(Struct, kw_only=True):
     empty_nodes: list[SavedEmptyNode] = []
     constituency: SavedTree | None = None
     entities: list[SavedEntity] | None = None  # null in a table joined from older files
+    confidence: float | None = None
 
 
 class SavedDocument(Struct, kw_only=True):
@@ -172,6 +173,7 @@ def save_outline(sentence: Sentence) -> SavedSentence:
         comments=comment_lines(sentence),
         words=[],
         entities=list(map(_save_entity, sentence.entities)),
+        confidence=sentence.confidence,
     )
     for start, end, form, misc, middle in sentence.multiwords:
         offset = sentence.offsets[start] if sentence.offsets else None
@@ -273,7 +275,7 @@ def _load_sentence(saved: SavedSentence, line: int) -> Sentence:
     for column in MISC_COLUMNS:  # a file from before the column was added has it in MISC
         if not any(getattr(columns, column.name)):
             setattr(columns, column.name, stated_column(columns.misc, column))
-    sentence = Sentence(columns, line=line)
+    sentence = Sentence(columns, line=line, confidence=saved.confidence)
     sure = {x.start: x.confidence for x in saved.entities or () if x.confidence is not None}
     sentence.entity_confidences = sure or None
     read_comments(sentence, saved.comments)
@@ -284,7 +286,8 @@ def _load_sentence(saved: SavedSentence, line: int) -> Sentence:
     for node in saved.empty_nodes:
         sentence.empty_nodes.append(EmptyNode(node.after, "\t".join(map(one_field, node.columns))))
     sentence.offsets = [offset or 0 for offset in _offsets(saved)]
-    sentence.confidences = _all_or_none([word.confidence for word in words])
+    if any(word.confidence is not None for word in words):
+        sentence.confidences = [word.confidence for word in words]
     if (tree := saved.constituency) is not None:
         sentence.brackets = Brackets(
             [phrase.label for phrase in tree.phrases],

@@ -12,12 +12,14 @@ from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from arcspan.document import DataError, Sentence
-from arcspan.document.comments import comment_lines
+from arcspan.document.comments import TREE_CONFIDENCE_KEY, TREE_KEY, comment_lines
 from arcspan.document.errors import excerpt
+from arcspan.document.head_faults import head_faults
 from arcspan.document.sentence import comment_key, space_follows
 from arcspan.document.tree import unescape
+from arcspan.document.values import is_root
 from arcspan.formats import limits
-from arcspan.formats.conllu_reader import HEADINGS, TREE_CONFIDENCE_KEY, TREE_KEY, comment_tree
+from arcspan.formats.conllu_reader import HEADINGS, comment_tree
 from arcspan.formats.reading import scan_treebank
 from arcspan.formats.trees import word_difference
 from arcspan.system.paths import FilePath, source_name
@@ -57,7 +59,7 @@ def validate(
 
 def tree_faults(sentence: Sentence, source: str | None) -> list[DataError]:
     """Why a sentence's heads are not a tree. A missing head is no fault."""
-    faults = list(_head_faults(sentence.columns.head))
+    faults = list(head_faults(sentence.columns.head))
     return _located(sentence, source, _at_words(sentence, faults)) if faults else []
 
 
@@ -83,47 +85,17 @@ def _repeated_id(sentence: Sentence, lines_of_ids: dict[str, int | None]) -> lis
 
 
 def _all_faults(sentence: Sentence) -> list[Fault]:
-    by_word = [*_head_faults(sentence.columns.head), *_relation_faults(sentence)]
+    by_word = [*head_faults(sentence.columns.head), *_relation_faults(sentence)]
     return sorted(
         [*_comment_faults(sentence), *_at_words(sentence, by_word), *_row_faults(sentence)]
     )
-
-
-def _listed(numbers: list[int]) -> str:
-    return ", ".join(map(str, numbers[:10])) + ", ..." * (len(numbers) > 10)
-
-
-def _head_faults(heads: list[int | None]) -> Iterator[tuple[int, str]]:
-    count = len(heads)
-    roots = [word for word, head in enumerate(heads, 1) if head == 0]
-    if len(roots) > 1:
-        yield roots[1] - 1, f"the sentence has {len(roots)} roots: words {_listed(roots)}"
-    walked_from = [0] * (count + 1)
-    cause = "" if roots or None in heads else "the sentence has no root: "
-    for first, head in enumerate(heads, 1):
-        if head is not None and not 0 <= head <= count:
-            yield first - 1, f"{cause}word {first} has head {head}, but there are {count} words"
-            cause = ""
-        path = []
-        word: int | None = first
-        while word is not None and 0 < word <= count and not walked_from[word]:
-            walked_from[word] = first
-            path.append(word)
-            word = heads[word - 1]
-        if word is not None and 0 < word <= count and walked_from[word] == first:
-            cycle = sorted(path[path.index(word) :])
-            if len(cycle) == 1:
-                yield word - 1, f"{cause}word {word} is its own head, which is a cycle"
-            else:
-                yield cycle[0] - 1, f"{cause}the heads of words {_listed(cycle)} form a cycle"
-            cause = ""
 
 
 def _relation_faults(sentence: Sentence) -> Iterator[tuple[int, str]]:
     columns = sentence.columns
     for index, (head, relation) in enumerate(zip(columns.head, columns.deprel, strict=True)):
         if head is not None and relation is not None:
-            if head == 0 and relation.partition(":")[0].lower() != "root":
+            if head == 0 and not is_root(relation):
                 yield index, f"word {index + 1} has head 0 but the relation {excerpt(relation)}"
             elif head != 0 and relation == "root":
                 yield index, f"word {index + 1} has the relation root but head {head}"

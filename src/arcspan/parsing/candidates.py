@@ -17,7 +17,7 @@ class Dependencies(NamedTuple):
     score: float
     heads: list[int]
     relations: list[str]
-    confidences: list[float] | None = None
+    confidences: Sequence[float | None] | None = None
 
 
 class Constituents(NamedTuple):
@@ -40,7 +40,7 @@ def with_kept_arcs(tree: Dependencies, constraints: Constraints) -> Dependencies
     if not constraints.has_arcs:
         return tree
     heads = graft(tree.heads, constraints.columns.head, constraints.rootable)
-    relations, confidences = list(tree.relations), copy(tree.confidences)
+    relations, confidences = list(tree.relations), list(tree.confidences or ())
     for word in range(len(heads)):
         head, relation = constraints.columns.head[word], constraints.columns.deprel[word]
         moved = heads[word] != tree.heads[word]
@@ -51,7 +51,7 @@ def with_kept_arcs(tree: Dependencies, constraints: Constraints) -> Dependencies
             confidences[word] = 1.0
         elif confidences and moved:
             confidences[word] = 0.0
-    return Dependencies(tree.score, heads, relations, confidences)
+    return Dependencies(tree.score, heads, relations, confidences or None)
 
 
 def _dependencies(
@@ -108,7 +108,7 @@ def apply_candidates(
         zip(_ranked_scores(arcs, count), _ranked_scores(phrases, count), strict=True)
     ):
         other = alternative(sentence, index + 1, *scores)
-        if index:  # the first shares the sentence's columns, so that an edit reaches the file
+        if index:  # the first shares the sentence's columns until one of them is edited
             other.columns = sentence.columns.copy()
             other.entity_confidences = copy(sentence.entity_confidences)
             _set_trees(

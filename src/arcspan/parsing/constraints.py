@@ -11,15 +11,12 @@ from arcspan.document.columns import KEEPABLE_COLUMNS
 from arcspan.document.comments import comment_lines
 from arcspan.document.entity_tags import entity_spans, iob2_tags
 from arcspan.document.errors import excerpt
+from arcspan.document.values import is_root
 from arcspan.formats.names import detect_format
 from arcspan.formats.validation import tree_faults
 
 NO_VALUE = ""  # the word must have no value in this column, whereas None allows any
 _RESTORED = [name for name in KEEPABLE_COLUMNS if name not in ("head", "deprel")]
-
-
-def is_root(relation: str) -> bool:
-    return relation.partition(":")[0].lower() == "root"
 
 
 def _in_iob2(tags: list[str | None]) -> list[str | None]:

@@ -9,8 +9,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from arcspan.document import Columns, DataError, Document, Sentence, UsageError, normalise
-from arcspan.document.columns import ENTITY_CONFIDENCE_KEY, MISC_COLUMNS, with_misc_value
-from arcspan.document.comments import comment_lines
+from arcspan.document.columns import (
+    CONFIDENCE_KEY,
+    ENTITY_CONFIDENCE_KEY,
+    MISC_COLUMNS,
+    with_misc_value,
+)
+from arcspan.document.comments import (
+    TREE_KEY,
+    TREE_KEYS,
+    comment_lines,
+)
 from arcspan.document.ranking import gathered
 from arcspan.document.sentence import comment_key
 from arcspan.enhanced import enhance
@@ -33,22 +42,25 @@ if TYPE_CHECKING:
     from arcspan.parsing.subwords import Subwords
     from arcspan.scoring import Report
 
-Input = str | Document | Sequence[Sequence[str]]
+Input = str | Document | Sentence | Sequence[Sentence] | Sequence[Sequence[str]]
 
 POOL_CHARACTERS = 72_000  # inputs are gathered up to this size, so that batches are full
 POOL_DOCUMENTS = 2000
 # A word may hold a line break only after a hyphen.
 _HYPHENATION = re.compile(rf"[{HYPHENS}]\s+(?=\S)")
-_OWN_COMMENTS = frozenset({"constituency", "constituency_confidence", "pieced"})
-_CONFIDENCE_KEYS = ("Confidence", ENTITY_CONFIDENCE_KEY)
+_OWN_COMMENTS = TREE_KEYS | {"pieced"}
+_CONFIDENCE_KEYS = (CONFIDENCE_KEY, ENTITY_CONFIDENCE_KEY)
 
 
-def _from_words(sentences: Sequence[Sequence[str]]) -> Document:
+def _from_words(given: object) -> Document:
+    sentences = [given] if isinstance(given, Sentence) else given
     if not isinstance(sentences, list | tuple):
         raise UsageError(
-            f"cannot parse {type(sentences).__name__}: pass a string, a Document, "
+            f"cannot parse {type(sentences).__name__}: pass a string, a Document, a Sentence, "
             "or a list of sentences that are lists of words"
         )
+    if sentences and all(isinstance(sentence, Sentence) for sentence in sentences):
+        return Document.from_sentences(map(replace, sentences))  # the copies get new offsets
     if any(isinstance(sentence, str) for sentence in sentences):
         raise UsageError(
             "a list of strings is ambiguous: use pipe(texts) for several texts, "
@@ -109,7 +121,7 @@ def _copy(
             as_in_file = replace(whole, comments=lines, pieced=False)
             constraints.append(Constraints.of(as_in_file, request.keep, given.source))
             if constraints[-1].brackets:
-                others = _OWN_COMMENTS - {"constituency"}
+                others = _OWN_COMMENTS - {TREE_KEY}
                 copy.comments = [x for x in whole.comments if comment_key(x) not in others]
     document = replace(given, sentences=blanks, record=given.record.copy(), parsed=True)
     if sum(map(len, blanks)) != sum(map(len, given.sentences)):
@@ -199,7 +211,7 @@ class Parser(Model):
         line_breaks: LineBreaks = "auto",
         enhanced: bool = False,
     ) -> Document:
-        """Parse a string, a `Document`, or a list of sentences that are lists of words.
+        """Parse a string, a `Document`, a `Sentence`, or a list of those or of lists of words.
 
         `keep` names the columns of a `Document` whose values stay, and that the model completes.
         With `best` above 1, each sentence has up to so many `alternatives`.
@@ -218,7 +230,7 @@ class Parser(Model):
         enhanced: bool = False,
     ) -> Iterator[Document]:
         """Parse many inputs lazily, in batches, and yield one document for each, in order."""
-        if isinstance(texts, str | bytes | Document) or not isinstance(texts, Iterable):
+        if isinstance(texts, str | bytes | Document | Sentence) or not isinstance(texts, Iterable):
             raise UsageError("pipe takes several inputs; call the parser itself on a single one")
         refuse_table(texts)
         return self._stream(texts, self._request(keep, best, line_breaks, enhanced))

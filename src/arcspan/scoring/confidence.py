@@ -40,12 +40,25 @@ def auroc(confidences: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
     return float((below + up_to).mean() / (2 * len(of_wrong)))
 
 
+def same_tree(gold: Sentence, system: Sentence) -> bool | None:
+    """Whether all heads and relations are the gold's; None if the gold's tree is not whole."""
+    expected, found = gold.columns, system.columns
+    if None in expected.head:
+        return None
+    return (expected.head, expected.deprel) == (found.head, found.deprel)
+
+
 def _arc_outcomes(gold: Sentence, system: Sentence) -> Iterator[Outcome]:
     expected, found = gold.columns, system.columns
     for word, confidence in enumerate(system.confidences or ()):
-        if expected.head[word] is not None:
+        if expected.head[word] is not None and confidence is not None:
             arc = expected.head[word], expected.deprel[word]
             yield confidence, arc == (found.head[word], found.deprel[word])
+
+
+def _sentence_outcomes(gold: Sentence, system: Sentence) -> Iterator[Outcome]:
+    if system.confidence is not None and (right := same_tree(gold, system)) is not None:
+        yield system.confidence, right
 
 
 def _phrase_outcomes(
@@ -94,7 +107,7 @@ def _require_same_words(gold: Sequence[Sentence], system: Sequence[Sentence]) ->
 def score_confidence(
     gold: Iterable[Sentence], system: Iterable[Sentence], *, ignore_labels: Collection[str] = ()
 ) -> Report:
-    """Calibration error and AUROC, unscaled, for the arcs, phrases and entities of both sides.
+    """Calibration error and AUROC, unscaled, for arcs, whole trees, phrases and entities.
 
     The two sides must have the same sentences and words. An arc is right when its head and its
     whole relation are. AUROC is left out when all items are right, or all wrong.
@@ -102,15 +115,18 @@ def score_confidence(
     gold, system = with_words(gold), with_words(system)
     _require_same_words(gold, system)
     arcs: list[Outcome] = []
+    trees: list[Outcome] = []
     phrases: list[Outcome] = []
     entities: list[Outcome] = []
     with_entities = has_entities(gold)
     for expected, found in zip(gold, system, strict=True):
         arcs += _arc_outcomes(expected, found)
+        trees += _sentence_outcomes(expected, found)
         phrases += _phrase_outcomes(expected, found, ignore_labels)
         entities += _entity_outcomes(expected, found) if with_entities else ()
     return (
         _summarise("Arc", "arcs", arcs)
+        | _summarise("Sentence", "dependency trees", trees)
         | _summarise("Phrase", "phrases", phrases)
         | _summarise("Entity", "entities", entities)
     )

@@ -5,14 +5,19 @@ Networks are overconfident, so the weights are fitted on dev data after training
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from arcspan.document import Sentence
 from arcspan.kernels.arrays import Array, Floats, Ints
 from arcspan.kernels.compiled import compiled
+
+SENTENCES = "sentences"  # the key of the weights that calibrate `Sentence.confidence`
+SENTENCES_NEED = "sentence-confidence"
 
 
 class Decoding(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
@@ -30,7 +35,7 @@ class Decoding(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, f
 class Calibration(NamedTuple):
     """What is fitted on dev data after training."""
 
-    weights: Mapping[str, list[float]] = {}  # of each head's confidence features
+    weights: Mapping[str, list[float]] = {}  # of each head's confidence features, and `SENTENCES`
     decoding: Decoding | None = None  # without it, each head is decoded alone
 
 
@@ -84,6 +89,35 @@ def confidences(rows: Array, weights: list[float]) -> list[float]:
     found = np.empty(len(rows))
     _write_confidences(rows, np.array(weights or [1], np.float64), found)
     return found.tolist()
+
+
+def tree_log_odds(arcs: Sequence[float | None]) -> float:
+    """The log odds that all arcs are right, if they were independent. They are not infinite."""
+    product = min(max(math.prod([x or 0 for x in arcs]), 1e-12), 1 - 1e-5)
+    return math.log(product / (1 - product))
+
+
+def rate_sentences(sentences: Iterable[Sentence], weights: Sequence[float]) -> None:
+    """Give each parse the probability that its whole dependency tree is right.
+
+    Errors come together, so the product of the arcs' confidences is too low: `weights` scale and
+    shift its log odds. Alternatives exclude each other, so theirs add up to 1 at most.
+    """
+    scale, shift = weights or (1, 0)
+    for sentence in sentences:
+        left, rated = 1.0, []
+        for parse in sentence.alternatives or (sentence,):
+            if not (arcs := parse.confidences):
+                continue
+            tree = parse.columns.head, parse.columns.deprel
+            if tree not in rated:  # else it differs from the last parse only in its phrases
+                certain = arcs.count(1) == len(arcs)
+                own = 1 if certain else 1 / (1 + math.exp(-scale * tree_log_odds(arcs) - shift))
+                confidence = float(f"{min(own, left):.4g}")
+                left, rated = max(left - confidence, 0), [tree]
+            parse.confidence = confidence
+        if sentence.alternatives:
+            sentence.confidence = sentence.alternatives[0].confidence
 
 
 def fit(rows: Array, right: Array) -> list[float]:

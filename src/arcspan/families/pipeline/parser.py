@@ -6,6 +6,7 @@ from arcspan.document import Sentence
 from arcspan.families.pipeline import stored
 from arcspan.families.pipeline.annotator import Annotator
 from arcspan.families.pipeline.cells import CellEncoder
+from arcspan.families.pipeline.confidence import SENTENCES, rate_sentences
 from arcspan.families.pipeline.encoding import Encoder
 from arcspan.families.pipeline.heads.base import Parts
 from arcspan.families.pipeline.marks import with_stand_ins
@@ -57,6 +58,7 @@ class Pipeline(Parser):
         parts = Parts(heads, labels, calibration, lexicon, inflections)
         self.annotator = Annotator(encoder, parts, self._threads)
         self._review = self.annotator.review
+        self._sentence_weights = calibration.weights.get(SENTENCES, [])
 
     @classmethod
     def can_use_device(cls, folder: ModelFolder) -> bool:
@@ -75,6 +77,13 @@ class Pipeline(Parser):
 
     def _annotate(self, sentences: list[Sentence]) -> None:
         self.annotator(sentences)
+        rate_sentences(sentences, self._sentence_weights)
+
+    def _complete(
+        self, sentences: list[Sentence], constraints: list[Constraints], best: int
+    ) -> None:
+        super()._complete(sentences, constraints, best)
+        rate_sentences(sentences, self._sentence_weights)
 
     def _propose(
         self, sentences: list[Sentence], constraints: list[Constraints], best: int

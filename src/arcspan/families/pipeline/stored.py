@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from arcspan.families.pipeline.confidence import Calibration, Decoding
+from arcspan.families.pipeline.confidence import SENTENCES, Calibration, Decoding
 from arcspan.families.pipeline.heads import HEADS
 from arcspan.families.pipeline.heads.base import Labels
 from arcspan.parsing.lemmas.lexicon import Entries
@@ -58,7 +58,9 @@ def calibration_entry(calibration: Calibration) -> dict[str, Any]:
 def read_calibration(shape: PipelineShape) -> Calibration:
     weights = dict(shape.calibration)
     decoding = msgspec.convert(weights.pop("decoding", None), Decoding | None)
-    if unknown := weights.keys() - {head.calibration_key() for head in HEADS.values()}:
+    if len(weights.get(SENTENCES) or (1, 0)) != 2:
+        raise ValueError("the sentences' confidence needs two weights")
+    if unknown := weights.keys() - {SENTENCES, *(x.calibration_key() for x in HEADS.values())}:
         raise ValueError(f"no head is calibrated by {', '.join(sorted(unknown))}")
     return Calibration(msgspec.convert(weights, dict[str, list[float]]), decoding)
 

@@ -94,7 +94,7 @@ class RecursiveParser(PhraseEmbedder):
         keeps it. With `context`, the words around each node enter its vector, as they do in
         parsing; without, the vector depends on the phrase alone.
         """
-        many: Iterable[Input] = [texts] if isinstance(texts, str | Document) else texts
+        many = [texts] if isinstance(texts, str | Document | Sentence) else texts
         for batch in _batches(self.pipe(many, keep="constituency")):
             for sentence, vectors in zip(batch, self._vectors(batch, context), strict=True):
                 root = sentence.constituency

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from arcspan.families.pipeline import stored
 from arcspan.families.pipeline.annotator import Annotator
-from arcspan.families.pipeline.confidence import Calibration
+from arcspan.families.pipeline.confidence import SENTENCES, SENTENCES_NEED, Calibration
 from arcspan.families.pipeline.device import TorchEncoder, TrainableEncoder
 from arcspan.families.pipeline.encoding import Encoder, LazyBatch
 from arcspan.families.pipeline.heads import HEADS, heads_for
@@ -168,6 +168,7 @@ class PipelineNetwork(nn.Module):
         shape = stored.PipelineShape(stored.calibration_entry(calibration), stand_ins=marks or {})
         files: dict[str, bytes] = {}
         needs = [*self.labels, "rules", *[STAND_INS_NEED] * bool(marks)]
+        needs += [SENTENCES_NEED] * (SENTENCES in calibration.weights)
         if isinstance(self.encoder, RecurrentEncoder):
             shape.buckets = self.encoder.featuriser.buckets
             shape.cell, shape.connection = self.encoder.cell, self.encoder.connection
