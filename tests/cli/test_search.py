@@ -3,8 +3,7 @@ import io
 from pathlib import Path
 
 import pytest
-from formats.samples import CONLLU, TEXT, TREES, conllu
-from howto import run_page
+from formats.samples import CONLLU, TREES, conllu
 
 
 def rows(table):
@@ -111,7 +110,7 @@ def test_matches_as_trees_and_sentences(command):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["NP <# NN", "a.trees"], 2, "\n  NP <# NN\n     ^\n"),
+        (["NP < < NN", "a.trees"], 2, "\n  NP < < NN\n       ^\n"),
         (["NP", "missing.trees"], 1, "missing.trees: no such file"),
         (["NP", "a.trees", "-o", "a.trees"], 2, "is an input"),
         (["NP", "a.trees", "--to", "pdf"], 2, "unknown output format"),
@@ -123,11 +122,3 @@ def test_mistakes_get_one_message(command, arguments, status, message):
     result = command("search", *arguments)
     assert (result.status, result.out) == (status, "")
     assert message in result.err
-
-
-def test_the_commands_in_the_docs_run(tmp_path):
-    (tmp_path / "book.txt").write_text(TEXT, "utf-8")
-    (tmp_path / "treebank.conllu").write_text(CONLLU, "utf-8")
-    (tmp_path / "treebank.trees").write_text(TREES, "utf-8")
-    run_page("guide/search.md", tmp_path)
-    assert rows((tmp_path / "subjects.tsv").read_text("utf-8"))

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from functools import cache, partial
-from itertools import chain, groupby, islice
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,47 +24,65 @@ from arcspan.cli.options import (
     explain_waiting,
     input_files,
 )
-from arcspan.document import DataError, Document, UsageError
-from arcspan.formats import detect_format
-from arcspan.formats.identifiers import UniqueIds, with_unique_ids
-from arcspan.formats.names import check_output_name
-from arcspan.formats.reading import check_input_options, read_any, read_string
+from arcspan.document import DataError, UsageError
+from arcspan.formats.protection import identity
+from arcspan.formats.reading import check_input_options
 from arcspan.formats.safe_text import encode
-from arcspan.jobs.sources import Reader, Source
-from arcspan.parsing.request import LineBreaks, check_line_breaks
+from arcspan.jobs.sources import Reader
+from arcspan.parsing.request import check_line_breaks
 from arcspan.store.finding import DEFAULT_MODEL
 from arcspan.system.files import atomic_output
-from arcspan.system.paths import is_standard
+from arcspan.system.paths import extension, is_standard
 
 if TYPE_CHECKING:
-    from arcspan.parsing.parser import Parser
-    from arcspan.patterns import Match, Pattern
-    from arcspan.patterns.blocks import Sources
+    from arcspan.patterns import Pattern
 
 
 def search(
     pattern: Annotated[
-        str,
+        str | None,
         typer.Argument(
             metavar="PATTERN",
             help="Tregex, such as '@NP < PP', or Semgrex, such as '{upos:VERB} >obj {}=object'.",
+            show_default=False,
         ),
-    ],
+    ] = None,
     inputs: Inputs = None,
     texts: Texts = None,
     count: Annotated[
         bool, typer.Option("--count", "-c", help="Print only the number of matching nodes.")
     ] = False,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--by",
+            metavar="KEY[,KEY]",
+            help="A frequency table. A key is file, id, a record's field, a named relation, or "
+            "NAME.ATTRIBUTE of a named node, such as match.lemma for the first node.",
+        ),
+    ] = None,
+    patterns: Annotated[
+        str | None,
+        typer.Option(
+            "--patterns",
+            metavar="FILE",
+            help="Count this file's named patterns, in place of PATTERN: a row for each input.",
+        ),
+    ] = None,
     output: Output = "-",
     output_format: Annotated[
         str | None,
         typer.Option(
             "--to",
             metavar="FORMAT",
-            help="text (each match marked in its sentence), tsv, csv, trees (the matching "
-            "subtrees), conllu or iob2 (the matching sentences). Default: by extension, else "
-            "text.",
+            help="text (each match marked in its sentence), kwic (a concordance), tsv, csv, trees "
+            "(the matching subtrees), conllu or iob2 (the matching sentences). Default: by "
+            "extension, else text, and tsv for a table of counts.",
         ),
+    ] = None,
+    width: Annotated[
+        int | None,
+        typer.Option(min=5, max=1000, metavar="N", help="The columns on each side of --to kwic."),
     ] = None,
     every: Annotated[
         bool, typer.Option("--every", help="Match a node once for each choice of the named nodes.")
@@ -81,7 +95,8 @@ def search(
         ),
     ] = False,
     limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Stop after this many matches.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Stop after this many matches, or rows of --by."),
     ] = None,
     model: Annotated[
         str, typer.Option("--model", "-m", metavar="MODEL", help="The model that parses raw text.")
@@ -96,102 +111,73 @@ def search(
     overwrite: Overwrite = False,
 ) -> None:
     """Find Tregex or Semgrex patterns in parsed files, or in raw text."""
-    from arcspan.patterns import Pattern
+    from arcspan.cli.search_inputs import SearchInputs
+    from arcspan.cli.search_reports import Report, report_format
     from arcspan.patterns.blocks import MissingTrees
+    from arcspan.patterns.tables.keys import read_keys
+    from arcspan.patterns.tables.pattern_file import read_pattern_file
 
-    compiled = Pattern(decoded(pattern, "PATTERN"))
-    compiled.check_graph(enhanced)
     check_input_options(input_format, encoding)
     mode = check_line_breaks(line_breaks)
-    written = _output_format(output, output_format, count)
+    table = "--patterns" if patterns else "--by" if by else None
+    written = report_format(output, output_format, count, table)
+    titles = [decoded(keys, "--by") for keys in by or ()]
+    if patterns:
+        inputs = _inputs_beside(patterns, pattern, inputs, bool(texts))
+        query, keys = read_pattern_file(patterns), read_keys(titles or ["file"], None)
+        report = Report(query, written, keys, every, enhanced, limit, width)
+    else:
+        single = _compiled(pattern)
+        report = Report(single, written, read_keys(titles, single), every, enhanced, limit, width)
     files = input_files(inputs, input_format, output, text_field) if inputs or not texts else []
-
-    @cache
-    def parser() -> Parser:
-        from arcspan.api import load_parser
-
-        return load_parser(model)
-
-    def opened(source: Source, reader: Reader) -> Sources:
-        kind = input_format or detect_format(source.name)
-        if source.text is not None:
-            documents = read_string(source.text, kind or "text", source.name, source.id)
-        elif kind in ("trees", "conllu") and not parse:
-            return source.name
-        else:
-            documents = read_any(source.name, input_format, encoding, source.id, text_field)
-        unique = ids.apply if reader.shared else with_unique_ids
-        documents = unique(documents, reader.prefix(source), source.rivals)
-        return _parsed(documents, parser, parse or kind == "tokens", mode)
-
-    def lines(files: list[str]) -> Iterable[str]:
-        found = shared_sources(texts or (), files)
-        # Only whole sentences need the file's name in an id: a match has a field for it.
-        reader = Reader(input_format, shared=len(found) > 1 and written in ("conllu", "iob2"))
-        sources = (opened(source, reader) for source in found)
-        how: dict[str, Any] = {"every": every, "enhanced": enhanced}
-        how |= {"format": input_format, "encoding": encoding}
-        if count and not limit:
-            return [f"{sum(compiled.count(each, **how) for each in sources)}\n"]
-        matches = islice(chain.from_iterable(compiled.search(x, **how) for x in sources), limit)
-        if count:
-            return [f"{sum(1 for _ in matches)}\n"]
-        return _lines(compiled, matches, written, len(files) > 1, terminal, enhanced)
+    if patterns and inputs:  # the patterns may lie in a folder of texts
+        files = [x for x in files if identity(x) != identity(patterns) or x in inputs]
 
     terminal = is_standard(output) and sys.stdout.isatty()
-    try:
-        with (
-            closing(UniqueIds()) as ids,
-            checked_output("search", output, overwrite, inputs, files) as files,
-            atomic_output(output) as stream,
-        ):
-            explain_waiting(files)
-            for line in lines(files):
-                stream.write(encode(line, terminal=terminal and written != "text"))
+    with (
+        checked_output("search", output, overwrite, inputs, files, [patterns]) as files,
+        atomic_output(output) as stream,
+    ):
+        explain_waiting(files)
+        sources = shared_sources(texts or (), files)
+        # Only whole sentences need the file's name in an id: a match has a field for it.
+        shared = len(sources) > 1 and written in ("conllu", "iob2")
+        reader = Reader(input_format, encoding, text_field, shared)
+        searched = SearchInputs(sources, reader, model, parse, mode)
+        try:
+            for line in report.lines(searched, terminal):
+                stream.write(encode(line, terminal=terminal and written not in ("text", "kwic")))
                 if terminal:
                     stream.flush()
-    except MissingTrees as error:
-        parsed = parse or parser.cache_info().currsize
-        hint = f"the model {model} makes none" if parsed else "--parse parses the input first"
-        raise DataError(f"{error.cause}; {hint}", error.source) from None
-    if model != DEFAULT_MODEL and not parser.cache_info().currsize:
+        except MissingTrees as error:
+            parsed = parse or searched.parser
+            hint = f"the model {model} makes none" if parsed else "--parse parses the input first"
+            raise DataError(f"{error.cause}; {hint}", error.source) from None
+    if model != DEFAULT_MODEL and not searched.parser:
         tell(f"The model {model} was not used: annotated input is parsed only with --parse.")
 
 
-def _output_format(output: str, given: str | None, count: bool) -> str:
-    from arcspan.patterns.reports import FORMATS
+def _compiled(text: str | None) -> Pattern:
+    from arcspan.patterns import Pattern
 
-    if given is not None and count:
-        raise UsageError("--count prints a number, so it does not go with --to")
-    if given is not None and given not in FORMATS:
-        raise UsageError(f"unknown output format {given!r}; choose from {', '.join(FORMATS)}")
-    return given or check_output_name(output, ("text",) if count else FORMATS) or "text"
-
-
-def _parsed(
-    documents: Iterator[Document], parser: Callable[[], Parser], always: bool, mode: LineBreaks
-) -> Iterator[Document]:
-    for raw, group in groupby(documents, lambda each: always or each.segmentation != "words"):
-        parse = partial(parser().pipe, line_breaks=mode) if raw else iter
-        yield from parse(group)
+    if text is None:
+        raise UsageError("give a PATTERN, or a file of named patterns with --patterns FILE")
+    if extension(text) and os.path.isfile(text):  # noqa: PTH113 (Path's can raise)
+        # As Tregex, a.tsv would be "a just before tsv", and silently find nothing.
+        raise UsageError(
+            f"{text} is a file, where the PATTERN should be; for a file of named patterns, "
+            f"write --count --patterns {text}"
+        )
+    return Pattern(decoded(text, "PATTERN"))
 
 
-def _lines(
-    pattern: Pattern,
-    matches: Iterator[Match],
-    format: str,
-    files: bool,
-    terminal: bool,
-    enhanced: bool,
-) -> Iterator[str]:
-    from arcspan.patterns import reports
-
-    if format in ("tsv", "csv"):
-        return reports.table(matches, pattern.names + pattern.relation_names, format)
-    if format == "trees":
-        return reports.subtrees(matches, pattern.language == "tregex")
-    if format == "conllu":
-        return reports.sentences(matches, enhanced)
-    if format == "iob2":
-        return reports.tagged_sentences(matches)
-    return reports.marked(matches, files=files, colour=terminal and not os.environ.get("NO_COLOR"))
+def _inputs_beside(
+    patterns: str, first: str | None, others: list[str] | None, texts: bool
+) -> list[str]:
+    """With `--patterns`, the first argument is an input too."""
+    inputs = [] if first is None else [first, *(others or ())]
+    if first and set(first) & set("<>{$") and not os.path.exists(first):  # noqa: PTH110
+        raise UsageError("--patterns takes the place of PATTERN; give only one of them")
+    if is_standard(patterns) and ("-" in inputs or not (inputs or texts)):
+        raise UsageError("standard input cannot hold both the patterns and the input")
+    return inputs

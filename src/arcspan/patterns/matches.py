@@ -115,14 +115,19 @@ class Match:
         return self._entry.source
 
     @property
+    def origin(self) -> Origin:
+        """The document's id and record, as one object that its matches share."""
+        return self._entry.origin
+
+    @property
     def document_id(self) -> str | None:
         """The `id` of the document that the sentence is in; in CoNLL-U, its `newdoc id`."""
-        return self._entry.origin.id
+        return self.origin.id
 
     @property
     def record(self) -> dict[str, Any]:
         """The fields of that document's record; in CoNLL-U, its `# meta::` comments."""
-        return dict(self._entry.origin.record)
+        return dict(self.origin.record)
 
     @property
     def text(self) -> str:

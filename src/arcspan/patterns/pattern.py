@@ -143,7 +143,7 @@ class Searcher:
 
     def _solve(self, nodes: Nodes) -> Iterator[Table]:
         solver = Solver(nodes, self._names, self._state)
-        return solver.matches(self._pattern._condition, bool(self._varying))
+        return solver.matches(self._pattern._condition, self._varying)
 
     def _labels(self, nodes: Nodes, arcs: Ints) -> Iterator[dict[str, str | None]]:
         """For each row of arcs, their labels under the relations' names."""

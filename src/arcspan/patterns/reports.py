@@ -1,21 +1,20 @@
-"""Writing matches: marked in their sentences, as a table, or as trees."""
+"""Writing matches: marked in their sentences, or as their trees or sentences."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from arcspan.document import DataError, Document, Sentence, Tree, Word
+from arcspan.document import DataError, Document, Sentence, Tree
 from arcspan.document.sentence import space_follows
 from arcspan.document.tree import escape
 from arcspan.drawing.cells import neutralise
 from arcspan.enhanced.on_demand import with_graph
 from arcspan.formats.conllu_writer import format_sentence
-from arcspan.formats.csv_writer import row
 from arcspan.formats.iob2_writer import write_iob2
 from arcspan.formats.options import WriteOptions
 from arcspan.patterns.matches import Match
 
-FORMATS = ("text", "tsv", "csv", "trees", "conllu", "iob2")
+MATCH_STYLE, NAME_STYLE, PLACE_STYLE = "1;31", "36", "32"
 CONTEXT_WORDS = 100  # on each side of a match, so that output is linear in a sentence's length
 
 
@@ -44,45 +43,26 @@ def named_texts(match: Match) -> dict[str, str | None]:
     return nodes | match.relations
 
 
+def styled(text: str, style: str, colour: bool) -> str:
+    return f"\x1b[{style}m{neutralise(text)}\x1b[0m" if colour else neutralise(text)
+
+
+def place(match: Match, files: bool) -> str:
+    return f"{match.source}:" * files + match.sentence_id
+
+
 def marked(matches: Iterable[Match], *, files: bool, colour: bool) -> Iterator[str]:
     """A line for each match: its place, its sentence, and its named nodes."""
-
-    def styled(text: str, code: str) -> str:
-        return f"\x1b[{code}m{neutralise(text)}\x1b[0m" if colour else neutralise(text)
-
     for match in matches:
         before, own, after = in_context(match.sentence, *match.span)
-        place = f"{match.source}:" * files + f"{match.sentence_id}:"
-        own = styled(own if colour else f"[[{own}]]", "1;31")
+        where = styled(f"{place(match, files)}:", PLACE_STYLE, colour)
+        own = styled(own if colour else f"[[{own}]]", MATCH_STYLE, colour)
         names = "".join(
-            f"\t{styled(name + '=', '36')}{neutralise(text)}"
+            f"\t{styled(name + '=', NAME_STYLE, colour)}{neutralise(text)}"
             for name, text in named_texts(match).items()
             if text is not None
         )
-        yield f"{styled(place, '32')} {neutralise(before)}{own}{neutralise(after)}{names}\n"
-
-
-def label(node: Tree | Word) -> str:
-    return node.label if isinstance(node, Tree) else node.upos or node.xpos or ""
-
-
-def table(matches: Iterable[Match], names: Sequence[str], format: str = "tsv") -> Iterator[str]:
-    fixed = ["file", "sent_id", "start_char", "end_char", "label", "match", "sentence"]
-    own = [f"{name}_node" if name in fixed else name for name in names]
-    yield row([*fixed[:-1], *own, fixed[-1]], format)
-    for match in matches:
-        node, sentence = match.node, match.sentence
-        short = len(sentence) <= CONTEXT_WORDS
-        fields = [
-            match.source or "",
-            match.sentence_id,
-            *("" if edge is None else str(edge) for edge in (match.start_char, match.end_char)),
-            label(node),
-            node.text,
-            *(text or "" for text in named_texts(match).values()),
-            sentence.text if short else "".join(in_context(sentence, *match.span)),
-        ]
-        yield row(fields, format)
+        yield f"{where} {neutralise(before)}{own}{neutralise(after)}{names}\n"
 
 
 def subtrees(matches: Iterable[Match], constituents: bool) -> Iterator[str]:

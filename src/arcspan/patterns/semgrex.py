@@ -22,7 +22,7 @@ from arcspan.patterns.conditions import (
 from arcspan.patterns.java_regex import compile_java
 from arcspan.patterns.syntax import ANYTHING, Grammar
 
-_ATTRIBUTES = {
+ATTRIBUTES = {
     **dict.fromkeys(("word", "form", "text", "value"), "form"),
     **dict.fromkeys(("upos", "cpos"), "upos"),
     **dict.fromkeys(("xpos", "tag", "pos"), "xpos"),
@@ -104,13 +104,13 @@ class Semgrex(Grammar):
         if inside and self.peek("/"):
             self.fail("not supported: a regular expression for a feature's name")
         name = self.take(r"\w+(?:\[\w+\])?") or self.unexpected("an attribute, such as lemma")
-        if inside is None and name[0].lower() not in _ATTRIBUTES:
+        if inside is None and name[0].lower() not in ATTRIBUTES:
             self.fail(
                 f"not supported: the attribute {name[0]}; there are word, lemma, upos, "
                 "xpos (tag, pos), feats, deprel, misc, ner and idx",
                 name.start(),
             )
-        attribute, key = (inside, name[0]) if inside else (_ATTRIBUTES[name[0].lower()], None)
+        attribute, key = (inside, name[0]) if inside else (ATTRIBUTES[name[0].lower()], None)
         self.needs_entities |= attribute == "ner"
         sign = (self.take("[!?]?:") or self.unexpected("':' and a value"))[0]
         present = Value(attribute, regexes=(ANYTHING,), key=key)

@@ -112,10 +112,9 @@ class Solver:
         self._captures: dict[Capture, Ints] = {}
         self._texts: dict[str | None, int] = {None: -1}  # numbers the texts of variables
 
-    def matches(self, pattern: Condition, every: bool) -> Iterator[Table]:
-        """The matching nodes, in order, with one choice of named nodes or with `every` one."""
+    def matches(self, pattern: Condition, needed: Names) -> Iterator[Table]:
+        """The matching nodes, in order, once for each choice of the `needed` names."""
         candidates = np.flatnonzero(self._mask(pattern) & self._nodes.searched)
-        needed = frozenset(self._names if every else ())
         names, step = len(self._names), len(candidates)
         for variable in sorted(pattern.binds - self._names.keys()):
             self._names[variable] = len(self._names)
