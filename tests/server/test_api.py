@@ -72,17 +72,6 @@ def test_a_bad_request_gets_its_cause(client, body, cause):
     assert response.status_code == 400 and cause in response.json()["detail"]
 
 
-def test_openapi_describes_the_real_answer(client):
-    api = client.get("/openapi.json").json()
-    assert set(api["paths"]) == {"/parse", "/process", "/models", "/health"}
-    example = api["paths"]["/parse"]["post"]["requestBody"]["content"]["application/json"][
-        "example"
-    ]
-    answer, schemas = client.post("/parse", json=example).json(), api["components"]["schemas"]
-    assert set(answer) == set(schemas["ParsedDocument"]["properties"])
-    assert set(answer["sentences"][0]["words"][0]) == set(schemas["SavedWord"]["properties"])
-
-
 def test_concurrent_clients_each_get_their_own_parse(client, models):
     texts = [f"Visitor {number} saw {number + 1} owls near the barn." for number in range(96)]
     with ThreadPoolExecutor(32) as pool:

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi_offline import FastAPIOffline
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 import arcspan
@@ -21,12 +23,13 @@ from arcspan.server.parse import Models, parse
 # Limits in characters. Each class of size has a worker, so that a small request never waits for
 # a much larger one.
 SMALL, MEDIUM = 10_000, 200_000
-_FILES = {
-    "/": "index.html",
-    "/docs": "docs.html",
-    **{f"/static/{name}": name for name in ("page.js", "docs.js", "docs.css", "style.css")},
-}
+_STATIC = Path(__file__).parent / "static"
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+_FILES = {"/": "index.html", "/docs": "docs.html", "/syntax": "syntax.html"} | {
+    f"/static/{path.name}": path.name
+    for path in _STATIC.iterdir()
+    if path.suffix in (".js", ".css")
+}
 _OWN_ASSETS = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'"}
 
 
@@ -71,13 +74,13 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> ASGIApp:
             cause = f"the server has nowhere to keep so long an answer: {error.strerror}"
             return error_response(request.scope["path"], 503, cause)
 
-    @app.post("/parse", openapi_extra=openapi.PARSE, name="parse")
+    @app.post("/parse", name="parse")
     async def parse_text(request: Request) -> Response:
         """Parse raw text, or sentences of words, into both trees."""
         return await answer(request, lambda body: parse(body, models))
 
-    @app.get("/process", openapi_extra=openapi.PROCESS_GET, operation_id="process_query")
-    @app.post("/process", openapi_extra=openapi.PROCESS_POST, operation_id="process_form")
+    @app.get("/process", operation_id="process_query")
+    @app.post("/process", operation_id="process_form")
     async def process(request: Request) -> Response:
         """UDPipe's REST protocol. A stage is on when its field is present, even if empty."""
         query, content_type = request.scope["query_string"], request.headers.get("content-type", "")
@@ -107,14 +110,23 @@ def create_app(models: Models, most_bytes: int, most_requests: int) -> ASGIApp:
     async def draw(request: Request) -> Response:
         return await answer(request, lambda body: page.draw(body, models), "page")
 
+    @cache
+    def description() -> dict[str, Any]:
+        return openapi.describe(app.openapi(), models)
+
+    async def schema(_: Request) -> Response:
+        return JSONResponse(await asyncio.to_thread(description))
+
+    # FastAPI's own route for the schema would parse the examples on the event loop.
+    app.routes.insert(0, Route("/openapi.json", schema))
+
     async def file(request: Request) -> Response:
-        path = Path(__file__).parent / "static" / _FILES[request.scope["path"]]
+        path = _STATIC / _FILES[request.scope["path"]]
         return Response(path.read_bytes(), 200, _OWN_ASSETS, _MEDIA_TYPES[path.suffix])
 
     for route in _FILES:
         app.add_route(route, file, include_in_schema=False)
 
-    app.openapi_schema = app.openapi() | {"components": {"schemas": openapi.SCHEMAS}}
     parsing = {
         ("POST", "/parse"): parse_text,
         ("GET", "/process"): process,

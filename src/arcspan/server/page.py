@@ -23,6 +23,7 @@ MOST_PATTERN_CHARACTERS = 500
 MOST_DRAWN = 50  # sentences; those with a match come first
 MOST_LISTED = 10  # matches in a sentence
 SEARCH_SECONDS = 0.5
+_SEARCHED = {"tregex": "constituency", "semgrex": "dependency"}
 
 
 class DrawRequest(msgspec.Struct):
@@ -34,7 +35,7 @@ class DrawRequest(msgspec.Struct):
 
 def draw(body: bytes, models: Models) -> Job:
     request = decode(body, DrawRequest)
-    _, parser = choose_model(models, request.model)
+    name, parser = choose_model(models, request.model)
     if len(request.text) > MOST_CHARACTERS:
         raise UsageError(
             f"this page takes up to {MOST_CHARACTERS:,} characters; "
@@ -45,23 +46,42 @@ def draw(body: bytes, models: Models) -> Job:
         parser,
         len(request.text),
         lambda: [document],
-        lambda parsed: [_page_data(next(parsed), request.pattern, request.enhanced)],
+        lambda parsed: [_page_data(next(parsed), name, request.pattern, request.enhanced)],
     )
 
 
-def _search(document: Document, text: str, enhanced: bool) -> list[Match]:
+def _search(document: Document, text: str, enhanced: bool) -> tuple[list[Match], str]:
+    """The matches, and the language of the pattern."""
     if len(text) > MOST_PATTERN_CHARACTERS:
         raise UsageError(f"this page takes patterns of up to {MOST_PATTERN_CHARACTERS} characters")
-    return list(search_within(SEARCH_SECONDS, Pattern(text), document, enhanced))
+    pattern = Pattern(text)
+    return list(search_within(SEARCH_SECONDS, pattern, document, enhanced)), pattern.language
 
 
-def _page_data(document: Document, pattern: str, enhanced: bool) -> bytes:
+def _has_arcs(sentence: Sentence) -> bool:
+    return any(head is not None for head in sentence.columns.head)
+
+
+def _lacking(sentences: list[Sentence]) -> list[str]:
+    """The layers that the model gave to none of these sentences."""
+    trees = [each.brackets for each in sentences if each.brackets]
+    given = {
+        "dependencies": any(map(_has_arcs, sentences)),
+        "constituents": bool(trees),
+        "entities": any(any(each.columns.ner) for each in sentences),
+        "confidences": any(each.confidences for each in sentences)
+        or any(tree.confidences for tree in trees),
+    }
+    return [layer for layer, present in given.items() if sentences and not present]
+
+
+def _page_data(document: Document, model: str, pattern: str, enhanced: bool) -> bytes:
     for sentence in document.sentences if enhanced else ():
         enhance(sentence)
-    matches, fault = None, None
+    matches, language, fault = None, "", None
     if pattern.strip():
         try:
-            matches = _search(document, pattern, enhanced)
+            matches, language = _search(document, pattern, enhanced)
         except ArcspanError as error:
             fault = str(error)
     found: dict[int, list[Match]] = {}
@@ -72,10 +92,14 @@ def _page_data(document: Document, pattern: str, enhanced: bool) -> bytes:
     entities = len(document.entities)
     return msgspec.json.encode(
         {
+            "model": model,
+            "lacks": _lacking(document.sentences),
+            "enhanced": enhanced,
             "total": len(numbered),
             "words": sum(map(len, document.sentences)),
             "entities": entities,
             "matches": None if matches is None else len(matches),
+            "searched": _SEARCHED.get(language),
             "fault": fault,
             "conllu": "".join(write_conllu([document], WriteOptions())),
             "iob2": "".join(write_iob2([document], WriteOptions())) if entities else None,
@@ -96,17 +120,18 @@ def _sentence_data(
     tree = sentence.constituency
     if tree is not None:
         phrases += [node for node in tree.subtrees() if ~node.index + 1 in words]
-    parsed = tree is None or any(head is not None for head in sentence.columns.head)
+    parsed = tree is None or _has_arcs(sentence)
     enhanced = enhanced and any(sentence.columns.deps)
     return {
         "number": number,
         "text": sentence.text,
+        "confidence": sentence.confidence,
         "dependency": dependency_svg(sentence, highlight=words, enhanced=enhanced)
         if parsed
         else None,
         "constituency": tree and constituency_svg(tree, highlight=phrases),
-        "count": len(matches),
-        "matches": [
+        "matches": list(map(_place, matches)),
+        "listed": [
             {
                 "context": in_context(sentence, *match.span),
                 "named": [(name, text) for name, text in named_texts(match).items() if text],
@@ -114,3 +139,10 @@ def _sentence_data(
             for match in matches[:MOST_LISTED]
         ],
     }
+
+
+def _place(match: Match) -> dict[str, Any]:
+    """What finds a match in the picture: its words' ids, and its label if it is a phrase."""
+    node, (start, end) = match.node, match.span
+    label = node.label if isinstance(node, Tree) and node.index >= 0 else None
+    return {"first": start + 1, "last": end, "label": label}
