@@ -1,5 +1,6 @@
 """Small files that the tests of documents, formats, drawings and commands share."""
 
+import io
 import json
 from pathlib import Path
 
@@ -17,6 +18,16 @@ def conllu(text):
         for line in lines
     )
     return "\n".join(rows) + "\n\n"
+
+
+def validator_faults(text, folder):
+    """What level 2 of the official validator says against CoNLL-U; "" if it passes."""
+    from udtools import Validator
+
+    path, report = folder / "validated.conllu", io.StringIO()
+    path.write_bytes(text.encode())
+    state = Validator(lang="en", level=2, output=report).validate_files([str(path)])
+    return "" if state.passed() else report.getvalue()
 
 
 def sentences_of(text, format):
@@ -63,6 +74,15 @@ MRG = """*x* A notice *x*
 ( (CODE <TURN>) )
 """
 TEXT = "The café didn't open.\n\nOwls hunt (quietly)\n"
+AWKWARD_SPACES = [
+    "Owls hunt",
+    "Owls hunt. ",
+    " \n\tOwls  didn't\thunt.\r\n\r\n"
+    "Mice\xa0hide\u2003\u2000 in\rholes.\x0c\x85\u2028So\u3000it is.\n\n",
+    "The cafe\u0301 was inter-\n  rupted by a|b\\s and \ufffd.\n",
+    "\n\n" + " " * 400 + "Owls hunt mice at night. " * 12 + "\n" * 400 + "The end." + "\n" * 400,
+    "雨が降っています。" * 40,
+]
 RECORDS = '{"id": "a", "text": "The café shut.", "year": 2020}\n{"text": "Owls hunt."}\n'
 FILES = {
     "a.conllu": CONLLU,

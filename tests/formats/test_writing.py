@@ -104,5 +104,5 @@ def test_what_a_format_cannot_hold_is_refused(documents, saved, written):
             written(arcspan.read(saved("a.txt", TEXT)), format)
     with pytest.raises(UsageError, match="choose from conllu"):
         written(documents, "xml")
-    with pytest.raises(UsageError, match="takes documents, not str"):
+    with pytest.raises(UsageError, match="takes documents or sentences, not str"):
         written(TREES, "trees")

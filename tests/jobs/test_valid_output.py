@@ -1,7 +1,6 @@
 """Whatever is written from raw text passes level 2 of the official validator, and loses nothing."""
 
 import csv
-import io
 import json
 import random
 import re
@@ -10,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from formats.samples import validator_faults
 from jobs.conftest import load_once
 from jobs.texts import json_lines, prose, save
-from udtools import Validator
 
 import arcspan
 
@@ -25,9 +24,7 @@ AWKWARD = [
 
 
 def faults(path):
-    report = io.StringIO()
-    state = Validator(lang="en", level=2, output=report).validate_files([str(path)])
-    return "" if state.passed() else report.getvalue()
+    return validator_faults(Path(path).read_bytes().decode(), Path(path).parent)
 
 
 def ids(path):

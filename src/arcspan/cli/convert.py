@@ -20,7 +20,9 @@ from arcspan.cli.options import (
     Output,
     OutputFormat,
     Overwrite,
+    Spaces,
     TextField,
+    Without,
     explain_waiting,
     file_ids,
     input_files,
@@ -47,11 +49,23 @@ def convert(
     text_field: TextField = "text",
     confidence: Confidence = False,
     offsets: Offsets = False,
+    spaces: Spaces = False,
+    without: Without = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Convert between formats, without parsing."""
     check_input_options(input_format, encoding)
     written = writing.output_format(output, output_format)
+    options = writing.output_options(
+        output,
+        written,
+        confidence=confidence,
+        offsets=offsets,
+        spaces=spaces,
+        without=without or (),
+        enhanced=enhanced,
+        needed=[] if trees is None else [("constituency", "--trees")],
+    )
     files = input_files(inputs, input_format, output, text_field)
     if trees is not None:
         input_files([trees], "trees")
@@ -69,7 +83,6 @@ def convert(
             documents = _with_trees(documents, tree_sentences, source_name(trees))
         if enhanced:
             documents = map(_enhanced, documents)
-        options = writing.output_options(output, confidence, offsets, enhanced)
         writing.write_file(documents, output, written, options)
 
 

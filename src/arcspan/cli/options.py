@@ -128,6 +128,17 @@ Confidence = Annotated[
 Offsets = Annotated[
     bool, typer.Option("--offsets", help="Write each token's character offsets as TokenRange.")
 ]
+Spaces = Annotated[
+    bool, typer.Option("--spaces", help="Record the text's exact white space as SpacesAfter.")
+]
+Without = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--without",
+        metavar="LAYERS",
+        help="Annotation to leave out, such as constituency or ner,xpos or confidence.",
+    ),
+]
 
 
 def input_files(

@@ -26,9 +26,11 @@ from arcspan.cli.options import (
     Offsets,
     OutputFormat,
     Overwrite,
+    Spaces,
     TextField,
     Texts,
     Threads,
+    Without,
     explain_waiting,
     input_files,
 )
@@ -109,6 +111,8 @@ def parse(
     enhanced: Enhanced = False,
     confidence: Confidence = False,
     offsets: Offsets = False,
+    spaces: Spaces = False,
+    without: Without = None,
     beam: Beam = None,
     trace: Annotated[
         bool,
@@ -129,6 +133,16 @@ def parse(
     texts = texts or []
     to_folder = not ray and names_folder(output, inputs or [])
     written = _written_format(output, output_format, to_folder, bool(ray))
+    options = writing.output_options(
+        output,
+        written,
+        confidence=confidence,
+        offsets=offsets,
+        spaces=spaces,
+        without=without or (),
+        enhanced=enhanced,
+        needed=[(layer, f"--keep {layer}") for layer in sorted(request.keep)],
+    )
     if (resume or ray) and is_stream(output):
         raise UsageError(f"{'--ray' if ray else '--resume'} needs -o with a file or a folder")
     if trace and (to_folder or resume or ray or (jobs or 1) > 1 or not request.plain):
@@ -159,8 +173,7 @@ def parse(
         if any((input_format or detect_format(source.name)) == "parquet" for source in sources):
             require("parquet", "Parquet")  # fail now, and not hours into the run
         shared = len(sources) > 1 and not to_folder
-        reader = Reader(input_format, encoding, text_field, shared, request.best)
-        options = writing.output_options(output, confidence, offsets, enhanced)
+        reader = Reader(input_format, encoding, text_field, shared, request.best, spaces)
         encoder = ChunkEncoder(written, options, compression(output))
         unit_parser = UnitParser(load, request, encoder)
         if not ray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from arcspan.document.columns import WORD_FIELDS
 from arcspan.document.errors import UsageError
@@ -15,6 +15,14 @@ from arcspan.document.span import Span
 Segmentation = Literal["none", "lines", "words"]
 _INFERRED: Any = None  # the default: "words" if there are sentences, else "none"
 _PANDAS_TYPES = {str: "string", int: "Int64", float: "float64"}
+
+
+class Margins(NamedTuple):
+    """The white space around a part's words in the whole text, for recording it in MISC."""
+
+    before: str  # only the first part with words has any
+    after: str
+    last: bool  # whether no word follows
 
 
 @dataclass(slots=True, repr=False)
@@ -39,6 +47,7 @@ class Document:
     source: str | None = field(default=None, compare=False)
     parsed: bool = field(default=False, compare=False)
     id_stem: str | None = field(default=None, compare=False)
+    margins: Margins | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):

@@ -39,6 +39,17 @@ class FieldComment(NamedTuple):
     below: int
 
 
+class Provenance(NamedTuple):
+    """Where a sentence was read or parsed, so that it can be written apart from its document."""
+
+    source: str | None  # this, `id` and `record` are its document's
+    id: str | None
+    record: dict[str, Any]
+    document: int  # a serial number, which the parts of a document share
+    stream: int  # that of the call that read or parsed it
+    number: int  # how many sentences that call gave before it
+
+
 def comment_key(comment: str) -> str:
     """The key of `# key = value`, or the whole of a bare remark."""
     return comment[1:].partition("=")[0].strip()
@@ -84,6 +95,7 @@ class Sentence:
     field_comments: tuple[FieldComment, ...] = field(default=(), compare=False)
     entity_confidences: dict[int, float] | None = field(default=None, compare=False)
     confidence: float | None = field(default=None, compare=False)
+    provenance: Provenance | None = field(default=None, compare=False)
 
     @staticmethod
     def from_words(

@@ -10,11 +10,14 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from arcspan.document import DataError, UsageError
-from arcspan.system.files import is_stream
+from arcspan.system.file_objects import FileObject
+from arcspan.system.files import is_stream, note_reading
 from arcspan.system.paths import FilePath, compression, is_standard, source_name
 
 BLOCK_BYTES = 1 << 16
@@ -47,19 +50,29 @@ class Meter:
     crc: int = 0
 
 
+def _opened(path: FilePath, stack: ExitStack) -> IO[bytes]:
+    if isinstance(path, FileObject):
+        return path.reader()
+    return sys.stdin.buffer if is_standard(path) else stack.enter_context(Path(path).open("rb"))
+
+
 def read_blocks(path: FilePath, meter: Meter | None = None) -> Iterator[bytes]:
-    """A file's bytes, unpacked if its name or its first bytes say that it is compressed."""
+    """A file's bytes, unpacked if its name or its first bytes say that it is compressed.
+
+    A file object's name says nothing of that, since `gzip.open` keeps it. Its text comes as UTF-8.
+    """
     from xopen import xopen
 
+    note_reading(path)
+    if isinstance(path, FileObject) and path.takes_text:
+        yield from iter(partial(path.read, BLOCK_BYTES), b"")
+        return
     source, meter, streamed = source_name(path), meter or Meter(), is_stream(path)
+    method = None if isinstance(path, FileObject) else compression(path)
     try:
         with ExitStack() as stack:
-            raw = (
-                sys.stdin.buffer
-                if is_standard(path)
-                else stack.enter_context(Path(path).open("rb"))
-            )
-            file = xopen(raw, "rb", threads=0, format=compression(path))
+            raw = _opened(path, stack)
+            file = xopen(raw, "rb", threads=0, format=method)
             while block := file.read(BLOCK_BYTES):
                 meter.bytes = meter.bytes + len(block) if streamed else raw.tell()
                 meter.crc = zlib.crc32(block, meter.crc)
@@ -68,7 +81,7 @@ def read_blocks(path: FilePath, meter: Meter | None = None) -> Iterator[bytes]:
                     break
     except FileNotFoundError:
         raise DataError("no such file or folder", source) from None
-    except MemoryError:
+    except (MemoryError, DataError):
         raise
     except Exception as error:  # each decompressor has classes of its own
         if isinstance(error, OSError) and error.errno:

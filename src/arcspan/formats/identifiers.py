@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from arcspan.document import DataError, Document, Sentence
+from arcspan.document.sentence import comment_key
 from arcspan.formats.safe_text import valid_in_conllu
 
 Item = TypeVar("Item", Document, Document | DataError)
@@ -35,10 +36,11 @@ def own_id(sentence: Sentence) -> tuple[str, int] | None:
 
 def with_id(sentence: Sentence, id: str) -> Sentence:
     """A copy with another id. Its alternatives keep their ranks."""
-    old, new = f"{_COMMENT}{sentence.id}", f"{_COMMENT}{id}"
+    old = sentence.id or ""
 
     def renamed(parse: Sentence) -> Sentence:
-        comments = [new + x.removeprefix(old) if x.startswith(old) else x for x in parse.comments]
+        line = _COMMENT + id + (parse.id or "").removeprefix(old)
+        comments = [line if comment_key(x) == "sent_id" else x for x in parse.comments]
         return replace(parse, comments=comments)
 
     return replace(renamed(sentence), alternatives=list(map(renamed, sentence.alternatives)))
@@ -68,7 +70,7 @@ class UniqueIds:
     def close(self) -> None:
         self._taken.close()
 
-    def _claim(self, stem: str) -> str:
+    def claim(self, stem: str) -> str:
         """The stem itself, and from its second use on `stem.2`, `stem.3` and so on."""
         while True:
             key = [stem.encode("utf-8", "surrogatepass")]
@@ -91,7 +93,7 @@ class UniqueIds:
             self._highest = max(self._highest, number + self._offset)
             return with_id(sentence, str(number + self._offset)) if self._offset else sentence
         if number == 1 and (sentence.rank or 1) == 1:
-            self._old, self._new = stem, self._claim(stem)
+            self._old, self._new = stem, self.claim(stem)
         if stem == self._old != self._new:
             return with_id(sentence, sentence_id(self._new, number))
         return sentence
@@ -117,7 +119,7 @@ class UniqueIds:
                     stem = stem if stem.startswith(prefix) else prefix + stem
                     if prefix and f"{stem}-".startswith(rivals):
                         stem = f"{prefix[:-1]}:{stem.removeprefix(prefix)}"
-                    stem = self._claim(stem)
+                    stem = self.claim(stem)
                 yield replace(item, id_stem=stem)
 
 

@@ -82,7 +82,7 @@ def text_parts(chunks: Iterable[str], shrink: int = 1, **fields: Any) -> Iterato
 
 
 def sentence_parts(
-    sentences: Iterable[Sentence], source: str, id: str | None = None, shrink: int = 1
+    sentences: Iterable[Sentence], source: str | None, id: str | None = None, shrink: int = 1
 ) -> Iterator[Document]:
     """Gather sentences into one document per `newdoc` comment, cutting long ones into parts."""
     held: list[Sentence] = []

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 
 from arcspan.document import DataError, UsageError
+from arcspan.system.file_objects import FileObject
 from arcspan.system.paths import (
     FilePath,
     extension,
@@ -91,8 +92,9 @@ def detect_format(path: FilePath) -> str | None:
 
 
 def document_id(path: FilePath) -> str | None:
-    """A file's name without its extension and compression; None for standard input."""
-    return None if is_standard(path) else uncompressed(path).stem
+    """A file's name without its extension and compression; None if it has no name."""
+    nameless = is_standard(path) or (isinstance(path, FileObject) and not path.named)
+    return None if nameless else uncompressed(path).stem
 
 
 def refuse_foreign(path: FilePath, forced: str = _FORCED) -> None:

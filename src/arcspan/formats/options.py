@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 @dataclass(frozen=True, slots=True)
 class WriteOptions:
-    """What to write beyond the annotation, a drawing's width, and whether a terminal shows it."""
+    """What to add or leave out, a drawing's width, and whether a terminal shows it."""
 
     confidence: bool = False
     offsets: bool = False
     width: int = 100
     terminal: bool = False
     enhanced: bool = False  # whether a drawing lists the enhanced graph
+    spaces: bool = False
+    without: frozenset[str] = frozenset()
 
 
 class ReadOptions(NamedTuple):

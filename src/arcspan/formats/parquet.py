@@ -31,7 +31,8 @@ from arcspan.formats.arrow import (
 from arcspan.formats.encoding import Meter, read_blocks
 from arcspan.formats.options import ReadOptions
 from arcspan.formats.records import Row, cost, find_text_field, record_documents
-from arcspan.system.paths import FilePath, is_standard, source_name
+from arcspan.system.files import is_stream
+from arcspan.system.paths import FilePath, source_name
 
 _MAGIC = b"PAR1"
 _BATCH_ROWS = 16  # few, because a row may be a book
@@ -42,7 +43,7 @@ _LENGTH_BYTES = 8
 @contextmanager
 def _seekable(path: FilePath, meter: Meter) -> Iterator[IO[bytes]]:
     """The file itself, or a copy of what a pipe or a compressed file gives."""
-    if not is_standard(path) and Path(path).is_file():
+    if not is_stream(path) and Path(path).is_file():
         with Path(path).open("rb") as file:
             if file.read(len(_MAGIC)) == _MAGIC:
                 yield file

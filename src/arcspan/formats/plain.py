@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from arcspan.document import Columns, Document, Sentence, normalise
+from arcspan.document.ranking import first_parses
 from arcspan.formats import limits
 from arcspan.formats.encoding import whole_lines
 from arcspan.formats.identifiers import id_stem, sentence_id
 from arcspan.formats.long_documents import sentence_parts, text_parts
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.safe_text import one_line
+from arcspan.formats.spaces import has_recorded_spaces, spelled_exactly, states_its_end
 
 _SPACE = re.compile(r"\s")
 
@@ -62,16 +64,29 @@ def _text_without_traces(document: Document) -> str:
     return Document.from_sentences(sentences).text + gap
 
 
+def _recorded_text(document: Document) -> str:
+    """The text of sentences from CoNLL-U, each once, with the white space that MISC records."""
+    sentences = list(first_parses(document.sentences))
+    ends = ["\n\n" if each.starts("newpar") else None for each in sentences[1:]]
+    ends.append(document.text[len(document.text.rstrip()) :])  # before the next part
+    return "".join(map(spelled_exactly, sentences, ends))
+
+
 def write_raw(documents: Iterable[Document], options: WriteOptions) -> Iterator[str]:
     """Each document's text, with a blank line between documents."""
     ending, rebuilt = "", False
     for document in documents:
-        if not (text := _text_without_traces(document)):
+        sentences = document.sentences
+        recorded = all(each.verbatim for each in sentences) and (
+            has_recorded_spaces(sentences) or any(each.rank for each in sentences)
+        )
+        if not (text := _recorded_text(document) if recorded else _text_without_traces(document)):
             continue
         if ending and document.part == 0:
             yield "\n" * (2 - len(ending) + len(ending.rstrip("\n")))
         yield text
-        ending, rebuilt = (ending + text[-2:])[-2:], document.segmentation == "words"
+        ending = (ending + text[-2:])[-2:]
+        rebuilt = document.segmentation == "words" and not states_its_end(sentences)
     if rebuilt and not ending.endswith("\n"):
         yield "\n"
 

@@ -33,8 +33,11 @@ from arcspan.formats.records import (
     record_documents,
     text_field_fixed,
 )
+from arcspan.formats.selection import with_provenance
 from arcspan.formats.trees import scan_trees
 from arcspan.system.extras import require
+from arcspan.system.file_objects import FileObject, PathOrFile, as_path
+from arcspan.system.files import note_reading
 from arcspan.system.paths import FilePath, source_name
 
 INPUT_FORMATS = ("text", "lines", "tokens", "conllu", "trees", "iob2", *RECORD_FORMATS)
@@ -86,6 +89,7 @@ def _open(
     if format is None:
         refuse_foreign(path, forced)
     if name == "parquet":
+        note_reading(path)
         return name, iter(())
     chunks, held = read_text(path, encoding, meter, escape=name == "jsonl"), ""
     while len(held) < _BEGINNING_CHARACTERS and (chunk := next(chunks, None)) is not None:
@@ -100,7 +104,7 @@ def _open(
 
 
 def read(
-    path: FilePath,
+    path: PathOrFile,
     format: str | None = None,
     *,
     encoding: str | None = None,
@@ -111,10 +115,20 @@ def read(
     `format` is text, lines, tokens, conllu, trees, iob2, jsonl, json, csv, tsv or parquet; by
     default it follows the extension, and is text for an unknown one. `encoding` is needed only for
     a file that is not UTF-8 and has no byte-order mark. `text_field` names a record's text.
+
+    An open file, text or binary, is read from its current position, and is left open.
     """
     check_input_options(format, encoding)
-    options = ReadOptions(text_field)
-    return strictly(scan_file(path, format, encoding, document_id(path), options, Meter()))
+    file = as_path(path, writing=False)
+    if isinstance(file, FileObject) and file.takes_text:
+        parquet = (format or detect_format(file)) == "parquet"
+        if parquet or encoding:
+            need = "Parquet" if parquet else "encoding="
+            raise UsageError(
+                f'{source_name(file)} gives text, and {need} needs bytes: use mode "rb"'
+            )
+    scanned = scan_file(file, format, encoding, document_id(file), ReadOptions(text_field), Meter())
+    return with_provenance(strictly(scanned))
 
 
 def read_any(
@@ -124,7 +138,8 @@ def read_any(
 
     `id` is for a document that states none.
     """
-    return strictly(scan_file(path, format, encoding, id, ReadOptions(text_field), Meter(), "any"))
+    scanned = scan_file(path, format, encoding, id, ReadOptions(text_field), Meter(), "any")
+    return with_provenance(strictly(scanned))
 
 
 def read_string(text: str, format: str, source: str, id: str | None = None) -> Iterator[Document]:

@@ -7,19 +7,25 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
 from importlib import import_module
 from itertools import chain, islice
 
-from arcspan.document import DataError, Document, UsageError
+from arcspan.document import DataError, Document, Sentence, UsageError
 from arcspan.document.errors import excerpt
 from arcspan.formats.identifiers import with_unique_ids
+from arcspan.formats.layers import omitted_layers, without_layers
 from arcspan.formats.names import check_output_name, detect_format
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.protection import guarded, identity, refusal
 from arcspan.formats.records import with_record_comments
 from arcspan.formats.safe_text import encode
+from arcspan.formats.selection import as_documents
+from arcspan.formats.spaces import with_margins, with_spaces
 from arcspan.system.extras import require
-from arcspan.system.files import atomic_output, is_stream
+from arcspan.system.file_objects import FileObject, PathOrFile, as_path
+from arcspan.system.files import atomic_output, is_stream, was_read
 from arcspan.system.paths import FilePath, is_standard, refuse_url, source_name
 
 Writer = Callable[[Iterable[Document], WriteOptions], Iterator[str]]
@@ -54,17 +60,39 @@ def output_format(path: FilePath, format: str | None = None) -> str:
     if format == "parquet":
         if _is_terminal(path):
             raise UsageError("Parquet is binary and cannot go to a terminal; name a file with -o")
+        if isinstance(path, FileObject) and path.takes_text:
+            raise UsageError(
+                f'{source_name(path)} takes text, and Parquet is binary: use mode "wb"'
+            )
         require("parquet", "Parquet")
     return format
 
 
 def output_options(
-    path: FilePath, confidence: bool, offsets: bool, enhanced: bool = False
+    path: FilePath,
+    format: str,
+    *,
+    confidence: bool,
+    offsets: bool,
+    spaces: bool,
+    without: str | Iterable[str],
+    enhanced: bool = False,
+    needed: Iterable[tuple[str, str]] = (),
 ) -> WriteOptions:
+    """Check a user's options. `needed` pairs the layers that further options ask for with those."""
+    asked = [("confidence", "--confidence")] * bool(confidence) + [
+        ("deps", "--enhanced")
+    ] * enhanced
+    layers = omitted_layers(without, format, [*needed, *asked])
+    options = WriteOptions(confidence, offsets, enhanced=enhanced, spaces=spaces, without=layers)
     if _is_terminal(path):
-        width = shutil.get_terminal_size().columns
-        return WriteOptions(confidence, offsets, width, terminal=True, enhanced=enhanced)
-    return WriteOptions(confidence, offsets, enhanced=enhanced)
+        return replace(options, width=shutil.get_terminal_size().columns, terminal=True)
+    return options
+
+
+def prepared(document: Document, options: WriteOptions) -> Document:
+    """The document with what the options add and leave out in every format."""
+    return without_layers(with_spaces(document) if options.spaces else document, options.without)
 
 
 def header(format: str) -> bytes:
@@ -106,44 +134,66 @@ def encoded(documents: Iterable[Document], format: str, options: WriteOptions) -
 
 
 def _is_terminal(path: FilePath) -> bool:
+    if isinstance(path, FileObject):
+        return path.is_terminal
     return is_standard(path) and sys.stdout.isatty()
 
 
 def write(
-    documents: Document | Iterable[Document],
-    path: FilePath,
+    documents: Document | Sentence | Iterable[Document | Sentence],
+    path: PathOrFile,
     format: str | None = None,
     *,
     confidence: bool = False,
     offsets: bool = False,
+    spaces: bool = False,
+    without: str | Iterable[str] = (),
     overwrite: bool = False,
 ) -> None:
-    """Write documents as UTF-8 to a file that appears only when complete. "-" is standard output.
+    """Write documents or sentences as UTF-8 to a file that appears only when complete.
+
+    "-" is standard output. An open file, text or binary, is written as it goes, and is left open.
 
     `format` is conllu, trees, iob2, jsonl, parquet, csv, tsv, pretty, text, lines or tokens; by
     default it follows the extension. `confidence` adds the parser's confidences to conllu and
     pretty, and `offsets` adds `TokenRange` to conllu; jsonl, parquet, csv and tsv hold both.
+    `spaces` records the text's exact white space in MISC. `without` names layers to leave out,
+    such as "constituency".
 
     Only `overwrite` allows replacing raw text, a part of a model or a write-protected file.
-    Documents may go back into the file that they came from, unless parsed or in another format.
+    Documents may go back into the file that they came from, unless parsed or in another format;
+    sentences may not, since they may be only a part of it.
     """
-    format = output_format(path, format)
-    checked = _checked(documents if isinstance(documents, Iterable) else [documents])
+    file = as_path(path, writing=True)
+    format = output_format(file, format)
+    options = output_options(
+        file, format, confidence=confidence, offsets=offsets, spaces=spaces, without=without
+    )
+    items = _checked(documents if isinstance(documents, Iterable) else [documents], spaces)
     resaves = False
-    if not (overwrite or is_stream(path)) and identity(path):
-        checked = _protecting_source(checked, path, format)
-        first = list(islice(checked, 1))
-        resaves = any(_source_identity(document) == identity(path) for document in first)
-        checked = chain(first, checked)
-    with guarded(path, "write", overwrite=overwrite, resaves=resaves):
-        write_file(checked, path, format, output_options(path, confidence, offsets))
+    if not (overwrite or is_stream(file)) and identity(file):
+        items = _protecting_source(items, file, format, bool(options.without))
+        first = list(islice(items, 1))
+        resaves = any(
+            _source_identity(x.source) == identity(file) for x in first if isinstance(x, Document)
+        )
+        items = chain(first, items)
+    with guarded(file, "write", overwrite=overwrite, resaves=resaves):
+        _write_unique(as_documents(items), file, format, options)
 
 
 def write_file(
     documents: Iterable[Document], path: FilePath, format: str, options: WriteOptions
 ) -> None:
     """`write`, for a caller that has checked the output."""
-    documents = with_unique_ids(documents)
+    _write_unique(with_unique_ids(documents), path, format, options)
+
+
+def _write_unique(
+    documents: Iterable[Document], path: FilePath, format: str, options: WriteOptions
+) -> None:
+    documents = with_margins(documents) if options.spaces else documents
+    documents = (prepared(document, options) for document in documents)
     try:
         with atomic_output(path) as file:
             if format == "parquet":
@@ -164,32 +214,46 @@ def write_file(
         raise DataError(f"cannot be written: {error.strerror or error}", error.filename) from error
 
 
-def _checked(documents: Iterable[Document]) -> Iterator[Document]:
-    for document in documents:
-        if not isinstance(document, Document):
-            raise UsageError(f"write takes documents, not {type(document).__name__} objects")
-        yield document
+def _checked(items: Iterable[object], spaces: bool) -> Iterator[Document | Sentence]:
+    for item in items:
+        if not isinstance(item, Document | Sentence):
+            raise UsageError(
+                f"write takes documents or sentences, not {type(item).__name__} objects"
+            )
+        if spaces and isinstance(item, Sentence):
+            raise UsageError("spaces=True needs documents: a sentence does not hold its exact text")
+        yield item
 
 
-def _source_identity(document: Document) -> tuple[int, int] | None:
-    source = "-" if document.source == source_name("-") else document.source
-    return identity(source) if source else None
+def _source_identity(source: str | None) -> tuple[int, int] | None:
+    return identity("-" if source == source_name("-") else source) if source else None
 
 
 def _protecting_source(
-    documents: Iterable[Document], path: FilePath, format: str
-) -> Iterator[Document]:
-    """Pass the documents on, but refuse to replace their file with a parse or another format.
+    items: Iterable[Document | Sentence], path: FilePath, format: str, stripped: bool
+) -> Iterator[Document | Sentence]:
+    """Pass the items on, but refuse to replace their file with less than it holds.
 
-    CSV and TSV are read as records and written as words, and iob2 is read without its further
-    columns, so these count as another format.
+    That is a parse, another format, `stripped` layers, or a choice of its sentences. CSV and TSV
+    are read as records and written as words, and iob2 is read without its further columns, so these
+    count as another format. Where nothing says what the input was, it is any file that was read.
     """
-    output, lossy = identity(path), format in (*_TABLES, "iob2")
-    for document in documents:
-        other = lossy or detect_format(document.source or "") not in (None, format)
-        if (document.parsed or other) and _source_identity(document) == output:
-            raise refusal(path, "is an input, and would be lost")
-        yield document
+    output, lossy = identity(path), stripped or format in (*_TABLES, "iob2")
+    is_output = lru_cache(64)(lambda source: _source_identity(source) == output)
+    read = None  # found after the first item, for which the input is opened
+    for item in items:
+        read = was_read(path) if read is None else read
+        if isinstance(item, Document) and item.source:
+            other = lossy or detect_format(item.source) not in (None, format)
+            if (item.parsed or other) and is_output(item.source):
+                raise refusal(path, "is an input, and would be lost")
+        else:
+            for each in item.sentences if isinstance(item, Document) else [item]:
+                if is_output(each.provenance.source) if each.provenance else read and each.line:
+                    raise refusal(path, "is an input, and its other sentences would be lost")
+        yield item
+    if read is None and was_read(path):
+        raise refusal(path, "is an input, and there is nothing to write in its place")
 
 
 def require_sentences(document: Document, format: str) -> Document:

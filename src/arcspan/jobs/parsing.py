@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from arcspan.document import DataError, Document
 from arcspan.formats.identifiers import id_stem, renumber
+from arcspan.formats.writing import prepared
 from arcspan.jobs.chunks import ChunkEncoder
 from arcspan.jobs.units import Portion, Unit
 from arcspan.parsing.request import Request
@@ -144,7 +145,7 @@ class UnitParser:
         from_raw_text = []
         for portion in unit:
             for index, given in enumerate(portion.documents):
-                portion.documents[index] = document = next(parsed)
+                portion.documents[index] = document = prepared(next(parsed), self.encoder.options)
                 if given.segmentation != "words":
                     from_raw_text.append(document)
         return ParsedUnit(unit, from_raw_text)

@@ -50,6 +50,8 @@ def settings_of(
         "--text-field": reader.text_field,
         "--confidence": unit_parser.encoder.options.confidence,
         "--offsets": unit_parser.encoder.options.offsets,
+        "--spaces": unit_parser.encoder.options.spaces or None,
+        "--without": ",".join(sorted(unit_parser.encoder.options.without)) or None,
         "--beam": options.beam,
         "--device": None if options.device == CPU else options.device,
         "--keep": ",".join(sorted(unit_parser.request.keep)),

@@ -16,6 +16,7 @@ from arcspan.formats.names import detect_format
 from arcspan.formats.options import ReadOptions
 from arcspan.formats.reading import scan_file, scan_text
 from arcspan.formats.records import RECORD_FORMATS
+from arcspan.formats.spaces import with_margins
 from arcspan.system.files import is_stream
 from arcspan.system.paths import compression, uncompressed
 
@@ -70,6 +71,7 @@ class Reader(NamedTuple):
     text_field: str = "text"
     shared: bool = False
     best: int = 1
+    spaces: bool = False  # whether the parts of a text need their margins
 
     @property
     def shrink(self) -> int:
@@ -101,6 +103,7 @@ class Reader(NamedTuple):
             items = scan_text([source.text], self.format or "text", source.name, source.id, options)
         else:
             items = scan_file(source.name, self.format, self.encoding, source.id, options, meter)
+        items = with_margins(items) if self.spaces else items
         return (ids.apply if ids else with_unique_ids)(items, options.id_prefix, source.rivals)
 
 

@@ -25,6 +25,7 @@ from arcspan.document.sentence import comment_key
 from arcspan.enhanced import enhance
 from arcspan.formats.identifiers import id_stem, sentence_id
 from arcspan.formats.records import refuse_table
+from arcspan.formats.selection import with_provenance
 from arcspan.parsing.candidates import Candidates, apply_candidates
 from arcspan.parsing.constraints import Constraints
 from arcspan.parsing.plain import HYPHENS
@@ -96,6 +97,7 @@ def blank(sentence: Sentence, source: str | None = None, stale: Sequence[str] = 
         offsets=list(sentence.offsets),
         line=sentence.line,
         verbatim=sentence.verbatim,
+        provenance=sentence.provenance,
     )
 
 
@@ -218,7 +220,7 @@ class Parser(Model):
         The model decides whether a single line break ends a sentence, unless `line_breaks` is
         "space" or "sentence". With `enhanced`, rules fill the DEPS column from each tree.
         """
-        return next(self._stream([text], self._request(keep, best, line_breaks, enhanced)))
+        return next(self.pipe([text], keep, best, line_breaks=line_breaks, enhanced=enhanced))
 
     def pipe(
         self,
@@ -233,7 +235,8 @@ class Parser(Model):
         if isinstance(texts, str | bytes | Document | Sentence) or not isinstance(texts, Iterable):
             raise UsageError("pipe takes several inputs; call the parser itself on a single one")
         refuse_table(texts)
-        return self._stream(texts, self._request(keep, best, line_breaks, enhanced))
+        request = self._request(keep, best, line_breaks, enhanced)
+        return with_provenance(self._stream(texts, request))
 
     def _request(
         self, keep: str | Iterable[str], best: int, line_breaks: str, enhanced: bool

@@ -8,20 +8,40 @@ import shutil
 import stat
 import sys
 import zlib
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
-from arcspan.document import ArcspanError
+from arcspan.document import ArcspanError, UsageError
+from arcspan.system.file_objects import FileObject
 from arcspan.system.paths import FilePath, compression, is_standard, refuse_url
 
 _LEVELS = {"gz": 6}  # gzip's default; xopen's is the fastest level, which compresses much worse
+_READ: deque[tuple[int, int, int]] = deque(maxlen=10_000)  # the last files that were read
 
 
 def cache_folder() -> Path:
     """The documented folder on every system. `platformdirs` has another on macOS and Windows."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arcspan"
+
+
+def _version(path: FilePath) -> tuple[int, int, int] | None:
+    with suppress(OSError, ValueError):
+        status = Path(path).stat()
+        return status.st_dev, status.st_ino, status.st_mtime_ns
+    return None
+
+
+def note_reading(path: FilePath) -> None:
+    if version := _version(path):
+        _READ.append(version)
+
+
+def was_read(path: FilePath) -> bool:
+    """Whether this process has read the file as it is now."""
+    return _version(path) in _READ.copy()
 
 
 def beside(path: Path, role: str) -> Path:
@@ -59,9 +79,16 @@ def locked(lock: Path, output: FilePath) -> Iterator[None]:
 def atomic_output(path: FilePath) -> Iterator[IO[bytes]]:
     """Give a binary file that takes the name `path` only when the block ends without an error.
 
-    "-" is standard output; it, devices and named pipes are written directly. A name that ends in
-    `.gz`, `.bz2`, `.xz` or `.zst` is compressed.
+    "-" is standard output; it, devices, named pipes and file objects are written directly. A path
+    that ends in `.gz`, `.bz2`, `.xz` or `.zst` is compressed.
     """
+    if isinstance(path, FileObject):
+        if compression(path) and path.is_plain:
+            cause = "is named as compressed, but opened as a plain file; pass its path"
+            raise UsageError(f"{os.fspath(path)} {cause}")
+        yield path.writer()
+        path.flush()
+        return
     with open_output(path) as file, packing(file, compression(path)) as packed:
         yield packed
 
@@ -132,6 +159,8 @@ def publish(draft: Path, target: Path) -> None:
 
 def is_stream(path: FilePath) -> bool:
     """Whether a path names what cannot be replaced or read twice, such as a pipe or a device."""
+    if isinstance(path, FileObject):
+        return True
     named = Path(path)
     # /dev/stdout may lead to a regular file that the shell opened: replacing it would lose data.
     if is_standard(path) or named.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):

@@ -7,6 +7,7 @@ import re
 from pathlib import PurePath
 
 from arcspan.document import UsageError
+from arcspan.system.file_objects import FileObject
 
 FilePath = str | os.PathLike[str]
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
@@ -41,7 +42,7 @@ def extension(path: FilePath) -> str:
 
 def refuse_url(path: FilePath) -> None:
     """Refuse an output that is a URL. `s3:/` counts too, as `pathlib` drops the second slash."""
-    if _URL.match(os.fspath(path)):
+    if not isinstance(path, FileObject) and _URL.match(os.fspath(path)):
         raise UsageError(
             f"{os.fspath(path)} is a URL, and arcspan writes only local files; "
             "name a local output, and upload it afterwards"
