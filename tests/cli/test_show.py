@@ -46,8 +46,7 @@ def test_the_enhanced_graph_is_the_files_own_or_made_by_rules(show):
     own = conllu("a/0 b/1").replace("dep\t_", "dep\t1:own")
     assert ">own<" in show("--enhanced", stdin=own).out
     assert "own" not in show(stdin=own).out
-    for options in (["--gold", "five.conllu"], ["--tree", "constituency"]):
-        assert "does not go with" in show("five.conllu", "--enhanced", *options).err
+    assert "does not go with" in show("five.conllu", "--enhanced", "--tree", "constituency").err
 
 
 def test_the_extension_chooses_the_format(show):
@@ -128,6 +127,8 @@ def test_marked_arcs_are_the_scorers_errors(show, data):
         ("five.conllu --tree constituency", 1, "there is no constituency tree"),
         ("five.conllu --gold missing.conllu", 1, "missing.conllu"),
         ("five.conllu --gold other.conllu -o out.svg", 1, "line 4: the texts differ: 'b' here"),
+        ("five.conllu --only-differences", 2, "needs --gold"),
+        ("five.conllu --width 50", 2, "at least 400"),
         ("--gold -", 2, "cannot both be standard input"),
         ("", 1, "no sentences"),
     ],

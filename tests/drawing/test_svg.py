@@ -126,15 +126,20 @@ def test_nothing_overlaps_in_chromium(chromium):
         for stock in (ODD_WORDS, ["a", ","], ["שלום!", "المستشفيات", "1"]):
             forms = chance.choices(stock, k=size)
             sentence, gold = random_sentence(chance, forms), random_sentence(chance, forms)
+            width = 500 if size in (8, 20) else None
+            for each in (sentence, gold) if size < 12 else ():
+                each.columns.lemma = chance.choices(ODD_LABELS, k=size)
+                each.columns.feats = chance.choices([None, "A=B", "A=C|Wide=WWWWWW"], k=size)
             pictures += [
-                dependency_svg(sentence, gold=gold, highlight=[1]),
-                constituency_svg(sentence.constituency, gold=gold.constituency),
+                dependency_svg(sentence, gold=gold, highlight=[1], width=width),
+                constituency_svg(sentence.constituency, gold=gold.constituency, width=width),
             ]
             if size in (1, 3, 8):
                 sentence, gold = (with_entities_and_graph(chance, x) for x in (sentence, gold))
                 pictures += [
-                    dependency_svg(sentence, gold=gold),
-                    dependency_svg(sentence, enhanced=True),
+                    dependency_svg(sentence, gold=gold, width=width),
+                    dependency_svg(sentence, gold=sentence_of(forms, [None] * size), width=width),
+                    dependency_svg(sentence, enhanced=True, width=width),
                 ]
     chromium.set_content("".join(f"<div>{picture}</div>" for picture in pictures))
     assert chromium.locator("svg").count() == len(pictures)
@@ -247,7 +252,9 @@ def test_gold_arcs_that_differ_are_drawn_too():
     assert values(svg, "arc", "different") == values(svg, "arc", "gold different") == ["3", "4"]
     assert [texts(group) for group in groups(svg, "word", "different")] == [["a", "W", "V"]]
     assert dependency_svg(system, gold=system) == dependency_svg(system)
-    assert "data-mark" not in dependency_svg(system, gold=sentence_of("a b c d", [None] * 4))
+    svg = dependency_svg(system, gold=sentence_of("a b c d", [None] * 4, [None] * 4))
+    assert values(svg, "arc", "not-compared") == values(svg, "word", "not-compared") == [*"1234"]
+    assert ">det?<" in svg and "Not compared: UPOS, heads, relations (not in the gold)." in svg
 
 
 def test_gold_with_other_words_gets_its_own_diagram():
@@ -320,3 +327,35 @@ def test_a_bare_outer_bracket_is_drawn_only_where_it_joins_trees():
 
 def test_a_huge_word_is_not_repeated_in_tool_tips():
     assert len(dependency_svg(sentence_of(["w" * 10_000, "a", "b"], [0, 1, 1]))) < 10_000
+
+
+@pytest.mark.parametrize("size", [15, 60, 200])
+def test_wrapping_keeps_every_word_arc_and_phrase_within_the_width(size):
+    chance = random.Random(size)
+    forms = chance.choices(["a", "word", "considerably"], k=size)
+    sentence, gold = random_sentence(chance, forms), random_sentence(chance, forms)
+    sentence.multiwords = []
+
+    def parts(svg):
+        found = ElementTree.fromstring(svg).iterfind(".//*[@data-word]"), groups(svg, "arc")
+        return sorted(str(g.attrib) for each in (*found, groups(svg, "span")) for g in each)
+
+    flat = tree_of(f"(S {' '.join(f'(T {form})' for form in forms)})")
+    for draw, shown, other in [
+        (dependency_svg, sentence, gold),
+        (constituency_svg, sentence.constituency, gold.constituency),
+        (constituency_svg, flat, None),
+    ]:
+        whole, wrapped = draw(shown, gold=other), draw(shown, gold=other, width=600)
+        widths = [int(ElementTree.fromstring(svg).get("width")) for svg in (wrapped, whole)]
+        assert widths[0] <= 600 < widths[1] and parts(wrapped) == parts(whole)
+    numbers = sorted(map(int, values(wrapped, "part")))
+    assert numbers == list(range(2, 2 + wrapped.count(">Part ")))
+
+
+def test_an_arc_from_another_line_names_its_head():
+    sentence = sentence_of([f"word{n}" for n in range(1, 31)], [0, *[1] * 29])
+    last = groups(dependency_svg(sentence, width=500), "arc")[-1]
+    assert (last.get("data-head"), texts(last)) == ("1", ["dep of word1 (1)"])
+    with pytest.raises(arcspan.UsageError, match="at least 400"):
+        sentence_svg(sentence, width=100)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import PurePath
 from typing import Annotated
 
@@ -27,20 +26,22 @@ from arcspan.cli.options import (
     explain_waiting,
     input_files,
 )
-from arcspan.document import DataError, Document, UsageError
+from arcspan.cli.sentence_selection import Selection, alone
+from arcspan.document import Document, UsageError
 from arcspan.document.ranking import first_parses, repeated
-from arcspan.document.sentiment import is_sentiment_tree
-from arcspan.drawing import pictures
-from arcspan.drawing.constituency import sentiment_legend
+from arcspan.drawing.entries import Subject, entries, legend
+from arcspan.drawing.layers import CONSTITUENCY, DEPENDENCY
 from arcspan.drawing.marks import THRESHOLD
-from arcspan.drawing.pages import Entry, html_page, svg_page
+from arcspan.drawing.pages import PAGE_WIDTH, Page, html_page, svg_page
+from arcspan.drawing.pictures import Style, checked_width
+from arcspan.drawing.tables import Block
 from arcspan.enhanced.on_demand import with_graph
 from arcspan.formats import detect_format, read_sentences
 from arcspan.formats.names import document_id
 from arcspan.formats.reading import check_input_options, read_any
 from arcspan.jobs.sources import Reader
 from arcspan.parsing.request import LineBreaks, check_line_breaks
-from arcspan.scoring.alignment import Passage, passages
+from arcspan.scoring.error_report import ErrorReport
 from arcspan.store import families
 from arcspan.store.finding import DEFAULT_MODEL
 from arcspan.store.loading import open_model
@@ -49,12 +50,11 @@ from arcspan.system.files import atomic_output
 from arcspan.system.paths import extension, is_standard, source_name
 
 _EXTENSIONS = {".svg": "svg", ".html": "html", ".htm": "html"}
-_RANGE = re.compile(r"\s*([1-9]\d{0,17})(?:(-)([1-9]\d{0,17})?)?\s*")
 
 
 class TreeKind(StrEnum):
-    DEPENDENCY = pictures.DEPENDENCY
-    CONSTITUENCY = pictures.CONSTITUENCY
+    DEPENDENCY = DEPENDENCY
+    CONSTITUENCY = CONSTITUENCY
 
 
 class PageFormat(StrEnum):
@@ -96,12 +96,27 @@ def show(
         bool,
         typer.Option(
             "--enhanced",
-            help="Also the enhanced graph: the input's DEPS, or else what rules make.",
+            help="Also the enhanced graph: the input's DEPS, or else what rules make. With "
+            "--gold it is compared.",
         ),
     ] = False,
     gold: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Highlight where this analysis of the text differs."),
+        typer.Option(metavar="FILE", help="Mark and score the differences from this analysis."),
+    ] = None,
+    only_differences: Annotated[
+        bool, typer.Option("--only-differences", help="Only the sentences that differ from --gold.")
+    ] = False,
+    no_summary: Annotated[
+        bool, typer.Option("--no-summary", help="With --gold, leave out the summary and scores.")
+    ] = False,
+    width: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="PIXELS",
+            help=f"Wrap wider drawings; 0: never. Default: {PAGE_WIDTH} in HTML or with --gold.",
+        ),
     ] = None,
     threshold: Annotated[
         float,
@@ -112,14 +127,18 @@ def show(
     """Draw trees as SVG or HTML."""
     check_input_options(input_format, encoding)
     mode = check_line_breaks(line_breaks)
-    if enhanced and gold is not None:
-        raise UsageError("--enhanced does not go with --gold: both draw below the words")
+    if gold is None and (only_differences or no_summary):
+        option = "--only-differences" if only_differences else "--no-summary"
+        raise UsageError(f"{option} needs --gold FILE, the analysis to compare with")
     if enhanced and tree == TreeKind.CONSTITUENCY:
         raise UsageError(
             "--enhanced draws dependencies, so it does not go with --tree constituency"
         )
     page = page or _page_format(output)
-    selection = _Selection(numbers or [], ids or [])
+    if width is None and (gold is not None or page == PageFormat.HTML):
+        width = PAGE_WIDTH
+    style = Style(tree, threshold, enhanced and gold is None, checked_width(width))
+    selection = Selection(numbers or [], ids or [])
     texts = texts or []
     files = input_files(inputs, input_format, output, text_field) if inputs or not texts else []
     if gold is not None and is_standard(gold) and "-" in files:
@@ -127,24 +146,38 @@ def show(
     with checked_output("show", output, overwrite, inputs, files, [gold]) as files:
         explain_waiting(files)
         reader = Reader(input_format, encoding, shared=len(texts) > 1)
-        documents = chain(
+        documents: Iterable[Document] = chain(
             read_sources(shared_sources(texts, []), reader),
             *(read_any(x, input_format, encoding, document_id(x), text_field) for x in files),
         )
         parses = repeated if gold is None else first_parses  # the gold has each sentence once
+        if gold is not None and model is not None:
+            documents = map(_without_entities, documents)
         parsed = _parsed(documents, input_format, model, mode)
         sentences = chain.from_iterable(parses(document.sentences) for document in parsed)
         source = source_name(files[0]) if len(files) == 1 and not texts else "the input"
+        graphed = partial(with_graph, source=source) if enhanced else lambda sentence: sentence
+        summary: list[Block] = []
         if gold is None:
-            found: Iterable[Passage] = (Passage(n, [s], [], {}) for n, s in enumerate(sentences, 1))
+            found = selection.of(alone(sentences), source)
+            subjects: Iterable[Subject] = (Subject(x.number, graphed(x.system[0])) for x in found)
         else:
-            expected = read_sentences(gold, encoding=encoding)
-            found = passages(sentences, expected, (source_name(gold), source))
-        entries = _entries(selection.of(found, source), tree, threshold, enhanced, source)
-        entries = chain([next(entries)], entries)  # fail on bad input before writing anything
-        title = PurePath(source).name if source in files else "Trees"
-        legend = _legend(threshold, gold, enhanced)
-        parts = html_page(entries, title, legend) if page == PageFormat.HTML else svg_page(entries)
+            expected, names = read_sentences(gold, encoding=encoding), (source_name(gold), source)
+            report = ErrorReport(map(graphed, sentences), expected, names, tree)
+            chosen = list(selection.of(report.passages, source))
+            chosen = list(filter(report.differs, chosen)) if only_differences else chosen
+            subjects = report.subjects(chosen)
+            summary = [] if no_summary and chosen else report.summary(chosen)
+        drawn = entries(subjects, style, source)
+        content = Page(
+            chain(list(islice(drawn, 1)), drawn),  # fail on bad input before writing anything
+            PurePath(source).name if source in files else "Trees",
+            legend(style, gold and PurePath(source_name(gold)).name),
+            style.width,
+            summary,
+            switch=gold is not None and not only_differences,
+        )
+        parts = html_page(content) if page == PageFormat.HTML else svg_page(content)
         with atomic_output(output) as file:
             for part in parts:
                 file.write(part.encode())
@@ -166,17 +199,12 @@ def _page_format(output: str) -> PageFormat:
     return PageFormat(_EXTENSIONS[extension(output)])
 
 
-def _legend(threshold: float, gold: str | None, enhanced: bool) -> str:
-    legend = "Point at a word or a label for its details."
-    if threshold:
-        legend += f" Dashed: a confidence below {threshold:g}."
-    if gold is not None:
-        legend += f" Bold red: differs from {PurePath(source_name(gold)).name}."
-        legend += " Bold blue, below: what that has instead."
-    if enhanced:
-        legend += " Bold green: labels of the enhanced graph, and below the words the arcs that it"
-        legend += " adds. In brackets: an arc that it lacks."
-    return legend
+def _without_entities(document: Document) -> Document:
+    """A model that finds no entities would pass on the input's, which may be the gold's."""
+    for sentence in document.sentences:
+        for word in sentence.words if any(sentence.columns.ner) else ():
+            word.ner = None
+    return document
 
 
 def _annotator(model: str, mode: LineBreaks) -> Callable[[Iterable[Document]], Iterator[Document]]:
@@ -206,58 +234,3 @@ def _parsed(
             yield from annotate(run)
         else:
             yield from run
-
-
-class _Selection:
-    """The sentences that `--sentence` and `--id` name; all if they name none."""
-
-    def __init__(self, numbers: Sequence[str], ids: Sequence[str]) -> None:
-        self._ids = frozenset(ids)
-        self._ranges = []
-        for part in chain.from_iterable(each.split(",") for each in numbers):
-            match = _RANGE.fullmatch(part)
-            last = match and int(match[3] or (sys.maxsize - 1 if match[2] else match[1]))
-            if not match or not last or last < int(match[1]):
-                raise UsageError(
-                    f"--sentence takes numbers from 1, as in 3 or 1,5-9,20-, not {part!r}; "
-                    "--id takes a sentence's id"
-                )
-            self._ranges.append(range(int(match[1]), last + 1))
-
-    def of(self, found: Iterable[Passage], source: str) -> Iterator[Passage]:
-        """The selected passages. Reading stops once all of them have been seen."""
-        everything = not self._ranges and not self._ids
-        last = max((each[-1] for each in self._ranges), default=0)
-        unseen, count = set(self._ids), 0
-        for passage in found:
-            count = passage.number + len(passage.system) - 1
-            ids = self._ids.intersection(s.id for s in (*passage.system, *passage.gold))
-            unseen -= ids
-            numbered = any(r.start <= count and passage.number < r.stop for r in self._ranges)
-            if everything or ids or numbered:
-                yield passage
-            if not everything and not unseen and count >= last:
-                return
-        if not count:
-            raise DataError("there are no sentences to draw", source)
-        if unseen:
-            raise DataError(f"no sentence has the id {min(unseen)}", source)
-        if beyond := [each.start for each in self._ranges if each.start > count]:
-            raise DataError(f"there is no sentence {min(beyond)}: the last is {count}", source)
-
-
-def _entries(
-    found: Iterable[Passage], tree: TreeKind | None, threshold: float, enhanced: bool, source: str
-) -> Iterator[Entry]:
-    drawn = explained = False
-    for number, system, gold, pairs in found:
-        shown = [with_graph(each, source) for each in system] if enhanced else system
-        analyses = pictures.analyse(shown, gold, pairs)
-        if figures := pictures.draw(*analyses, tree, threshold, enhanced):
-            drawn = True
-            if not explained and is_sentiment_tree(system[0].brackets):
-                explained, figures = True, [sentiment_legend(), *figures]
-            yield Entry(number, system[0].id, " ".join(each.text for each in system), figures)
-    if not drawn:
-        kind = f"{tree} tree" if tree else "tree"
-        raise DataError(f"there is no {kind} to draw; -m MODEL parses the words anew", source)

@@ -4,27 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 
-from arcspan.drawing.lettering import FONTS, escape, is_right_to_left, shorten, text_width
+from arcspan.drawing.lettering import FONTS, broken, escape, is_right_to_left, shorten, text_width
 
 MARGIN = 10
 WORD_SIZE, TAG_SIZE = 15, 11
+CAPTION_SIZE, CAPTION_ROW = 12, 17
 INK, GREY, HIGHLIGHT, BAND = "#1a1a1a", "#595959", "#ffe58a", "#eef1f5"
 
 
 class Pen(NamedTuple):
-    """The style of a line or a text. A difference is bold too, so it does not rely on colour."""
+    """The style of a line or a text. So that nothing relies on colour, a difference is bold too.
+
+    An `unsure` pen makes italic text and dotted lines.
+    """
 
     colour: str = INK
     bold: bool = False
     dashed: bool = False
+    unsure: bool = False
 
 
 PLAIN, FAINT = Pen(), Pen(GREY)
 WRONG, GOLD = Pen("#c62814", bold=True), Pen("#0b5cad", bold=True)
 ENHANCED = Pen("#0a7040", bold=True)
+UNCOMPARED = Pen("#737373", unsure=True)
 
 
 class Figure(NamedTuple):
@@ -34,8 +40,8 @@ class Figure(NamedTuple):
     height: int
     body: str
 
-    def lowered(self, top: int) -> str:
-        return f'<g transform="translate(0 {top})">\n{self.body}</g>\n'
+    def lowered(self, top: int, left: int = 0) -> str:
+        return f'<g transform="translate({left} {top})">\n{self.body}</g>\n'
 
     def svg(self, description: str) -> str:
         return f"{svg_opening(self.width, self.height, description)}{self.body}</svg>\n"
@@ -60,10 +66,13 @@ def stack(figures: Iterable[Figure]) -> Figure:
     return Figure(width, max(height, 2 * MARGIN), "".join(parts))
 
 
-def caption(text: str, pen: Pen = FAINT) -> Figure:
-    width = text_width(text, TAG_SIZE + 1, pen.bold)
-    canvas = Canvas(width, 4)
-    canvas.text(width / 2, 10, text, TAG_SIZE + 1, pen)
+def caption(text: str, pen: Pen = FAINT, width: float | None = None) -> Figure:
+    """Text from the left margin, broken at spaces into lines that fit a figure of that width."""
+    lines = broken(text, CAPTION_SIZE, pen.bold, inf if width is None else width - 2 * MARGIN)
+    widest = max(text_width(line, CAPTION_SIZE, pen.bold) for line in lines)
+    canvas = Canvas(widest, 4 + CAPTION_ROW * (len(lines) - 1))
+    for row, line in enumerate(lines):
+        canvas.text(0, 10 + CAPTION_ROW * row, line, CAPTION_SIZE, pen, "start")
     return canvas.figure()
 
 
@@ -98,11 +107,17 @@ class Canvas:
         yield
         self._parts.append("</g>\n")
 
-    def text(self, x: float, baseline: float, text: str, size: int, pen: Pen = PLAIN) -> None:
-        """Text centred on x."""
+    def text(
+        self, x: float, baseline: float, text: str, size: int, pen: Pen = PLAIN, anchor: str = ""
+    ) -> None:
+        """Text centred on x, or with its "start" or its "end" there."""
         if not text:
             return
-        style = ' font-weight="bold"' * pen.bold + ' direction="rtl"' * is_right_to_left([text])
+        style = ' font-weight="bold"' * pen.bold + ' font-style="italic"' * pen.unsure
+        if anchor:
+            style += f' text-anchor="{anchor}"'
+        elif is_right_to_left([text]):
+            style += ' direction="rtl"'
         self._parts.append(
             f'<text x="{self._x(x)}" y="{_number(MARGIN + baseline)}" font-size="{size}" '
             f'fill="{pen.colour}"{style}>{escape(shorten(text))}</text>'
@@ -121,7 +136,9 @@ class Canvas:
         )
 
     def line(self, path: str, pen: Pen = PLAIN) -> None:
-        style = ' stroke-width="2"' * pen.bold + ' stroke-dasharray="4 3"' * pen.dashed
+        style = ' stroke-width="2"' * pen.bold
+        if pen.dashed or pen.unsure:
+            style += f' stroke-dasharray="{"4 3" if pen.dashed else "1 2"}"'
         self._parts.append(f'<path d="{path}" fill="none" stroke="{pen.colour}"{style}/>')
 
     def arrowhead(self, x: float, tip: float, base: float, pen: Pen) -> None:

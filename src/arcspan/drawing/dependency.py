@@ -1,235 +1,238 @@
-"""A dependency tree as an arc diagram."""
+"""A dependency tree as an arc diagram, on one line or several."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from arcspan.document import Sentence, Span, Word
-from arcspan.drawing.arc_layout import Arc, lay_out
+from arcspan.document import Span, Word
+from arcspan.drawing.arc_layout import lay_out
+from arcspan.drawing.arrows import (
+    added,
+    arcs_height,
+    changed,
+    draw_arcs,
+    into_line,
+    tree_arrows,
+    unrouted,
+)
 from arcspan.drawing.canvas import (
     BAND,
-    ENHANCED,
     FAINT,
-    GOLD,
     HIGHLIGHT,
+    MARGIN,
     TAG_SIZE,
     WORD_SIZE,
     Canvas,
     Figure,
-    Pen,
 )
-from arcspan.drawing.graph import Changes, Edge, graph_changes
+from arcspan.drawing.graph import graph_changes
+from arcspan.drawing.layers import Layer
 from arcspan.drawing.lettering import is_right_to_left, text_width
-from arcspan.drawing.marks import (
-    THRESHOLD,
-    Marks,
-    arc_confidence,
-    confidence_line,
-    relation_line,
-    word_tip,
-)
+from arcspan.drawing.marks import THRESHOLD, Analysis, Label, Marks, confidence_line, word_tip
+from arcspan.drawing.rows import GOLD_NAME, Row, difference_lines, number_row, skips_tag, value_rows
+from arcspan.drawing.wrapping import break_costs, line_ranges
 
-LEVEL, CORNER, ARROW = 21, 6, 7
 WORD_ROW, TAG_ROW, ENTITY_ROW, TOKEN_ROW = 25, 15, 23, 22
+NAME_COLUMN = 66  # the margin that names the rows
+_NEAR_ROWS = 3  # below more rows than this, the gold's arcs get their words again
 
 
-class Analysis(NamedTuple):
-    sentence: Sentence
-    marks: Marks
-
-
-class _Arrow(NamedTuple):
-    """An edge with its style, its tool tip's lines and its `data-mark`."""
-
-    edge: Edge
-    pen: Pen
-    label_pen: Pen
-    tip: Sequence[str | None]
-    mark: str
-
-
-def dependency_figure(
+def dependency_figures(
     shown: Analysis,
     gold: Analysis | None = None,
     highlight: Collection[int] = (),
     threshold: float = THRESHOLD,
     enhanced: bool = False,
-) -> Figure:
+    width: int | None = None,
+) -> list[Figure]:
     """Draw the arcs above the words, and below them the tags and the entities.
 
     Lower still is what `gold`, which must have the same words, has instead, or with `enhanced`
-    the arcs that the enhanced graph adds.
+    the arcs that the enhanced graph adds. There is a figure for each line of at most `width`.
     """
-    sentence, marks = shown
-    words = sentence.words
-    gold_tags = {i: _tag(Word(gold.sentence, i)) for i in gold.marks.tags} if gold else {}
-    upper, lower = list(_tree_arrows(words, marks, threshold)), []
-    bands = [(sentence.entities, marks, threshold)]
-    if gold:
-        lower = list(_tree_arrows((Word(gold.sentence, i) for i in gold.marks.arcs), gold.marks, 0))
-        missed = [each for each in gold.sentence.entities if each.start in gold.marks.entities]
-        bands.append((missed, gold.marks, 0))
-    elif enhanced:
-        changes = graph_changes(sentence)
-        upper = [_changed(arrow, changes) for arrow in upper]
-        lower = [_added(edge, words) for edge in changes.added if edge.head != edge.dependent]
-    bands = [band for band in bands if band[0]]
-    above, below = _arcs(upper), _arcs(lower)
-    widths = [
-        max(
-            text_width(word.text, WORD_SIZE, word.index in marks.words),
-            text_width(_tag(word), TAG_SIZE, word.index in marks.tags),
-            text_width(gold_tags.get(word.index, ""), TAG_SIZE, bold=True),
-        )
-        for word in words
-    ]
-    for start, end, form, *_ in sentence.multiwords:
-        _widen(widths, start, end, text_width(form, TAG_SIZE))
-    for entities, side, _ in bands:
-        for entity in entities:
-            needed = text_width(entity.type or "", TAG_SIZE, entity.start in side.entities)
-            _widen(widths, entity.start, entity.end, needed)
-    centres, width = lay_out(widths, [above, below])
+    diagram = _Diagram(shown, gold, highlight, threshold, enhanced)
+    whole = _Line(diagram, range(len(diagram.words)), Layer.ENHANCED in shown.marks.cells)
+    if width is None or whole.width <= (room := width - 2 * MARGIN) or len(diagram.words) < 2:
+        return [whole.figure()]
+    edges = [arrow.edge for arrow in (*diagram.upper, *diagram.lower)]
+    spans = [entity for band in diagram.bands for entity in band.entities]
+    costs = break_costs(
+        len(diagram.words),
+        [(edge.dependent, edge.head) for edge in edges if edge.head is not None],
+        [(x.start, x.end) for x in spans] + [(x.start, x.end) for x in shown.sentence.multiwords],
+    )
+    lines = line_ranges(whole.centres, costs, room, lambda x: _Line(diagram, x, True).width <= room)
+    return [_Line(diagram, words, True).figure() for words in lines]
 
-    def extent(start: int, end: int) -> tuple[float, float]:
-        return centres[start] - widths[start] / 2, centres[end - 1] + widths[end - 1] / 2
 
-    top = _height(above)
-    tag_rows = any(map(_tag, words)) + bool(gold_tags)
-    bands_top = top + WORD_ROW + TAG_ROW * tag_rows
-    tokens_top = bands_top + ENTITY_ROW * len(bands)
-    bottom = tokens_top + TOKEN_ROW * bool(sentence.multiwords)
-    canvas = Canvas(width, bottom + _height(below), is_right_to_left(sentence.columns.form))
-    for word, x, column in zip(words, centres, widths, strict=True):
-        index, highlighted = word.index, word.id in highlight
-        tip = [*word_tip(word), marks.words.get(index) or marks.tags.get(index)]
-        if enhanced and word.deps:
+class _Band(NamedTuple):
+    """A row of entities."""
+
+    entities: Sequence[Span]
+    marks: Marks
+    threshold: float
+
+    def label(self, entity: Span) -> Label:
+        differs, skipped = entity.start in self.marks.entities, self.marks.skips(Layer.ENTITIES)
+        return self.marks.label(entity.type or "", differs, skipped, FAINT)
+
+
+class _Diagram:
+    """Everything that a sentence's diagram shows, before it has a place."""
+
+    def __init__(
+        self,
+        shown: Analysis,
+        gold: Analysis | None,
+        highlight: Collection[int],
+        threshold: float,
+        enhanced: bool,
+    ) -> None:
+        self.sentence, self.marks = sentence, marks = shown
+        self.words = words = sentence.words
+        self.highlight, self.enhanced = highlight, enhanced
+        self.mirrored = is_right_to_left(sentence.columns.form)
+        self.rows, self.numbers = value_rows(words, marks), number_row(words)
+        self.upper, self.lower = list(tree_arrows(words, marks, threshold)), []
+        self.bands = [_Band(sentence.entities, marks, threshold)]
+        if gold:
+            differing = (Word(gold.sentence, index) for index in sorted(gold.marks.arcs))
+            self.lower = list(tree_arrows(differing, gold.marks, 0))
+            missed = [each for each in gold.sentence.entities if each.start in gold.marks.entities]
+            self.bands.append(_Band(missed, gold.marks, 0))
+        elif enhanced:
+            changes = graph_changes(sentence)
+            self.upper = [changed(arrow, changes) for arrow in self.upper]
+            self.lower = [added(x, words) for x in changes.added if x.head != x.dependent]
+        differs = not marks.gold and (marks.in_columns or bool(gold and gold.marks.in_columns))
+        self.margin = NAME_COLUMN * differs
+
+    def token_label(self, form: str) -> Label:
+        return self.marks.label(form, False, self.marks.skips(Layer.TOKENS), FAINT)
+
+
+class _Line:
+    """The layout of some consecutive words. An entity or a token may go on beyond them."""
+
+    def __init__(self, diagram: _Diagram, span: range, numbered: bool) -> None:
+        self.diagram, self.span = diagram, span
+        self.words = diagram.words[span.start : span.stop]
+        self.upper = into_line(diagram.upper, span, diagram.words)
+        self.lower = into_line(diagram.lower, span, diagram.words)
+        self.above, self.below = unrouted(self.upper, span), unrouted(self.lower, span)
+        self.rows: list[tuple[Row, int]] = [
+            (row, height)
+            for row in [diagram.numbers] * numbered + diagram.rows
+            if (height := max((len(row.cells.get(index, ())) for index in span), default=0))
+        ]
+        self.bands = [
+            band._replace(entities=here)
+            for band in diagram.bands
+            if (here := [x for x in band.entities if self._part(x.start, x.end)])
+        ]
+        self.tokens = [x for x in diagram.sentence.multiwords if self._part(x.start, x.end)]
+        self.widths = [self._column_width(word) for word in self.words]
+        for token in self.tokens:
+            self._widen(token.start, token.end, diagram.token_label(token.form))
+        for band in self.bands:
+            for entity in band.entities:
+                self._widen(entity.start, entity.end, band.label(entity))
+        centres, width = lay_out(self.widths, [self.above, self.below])
+        self.centres = [centre + diagram.margin for centre in centres]
+        self.width = width + diagram.margin
+
+    def _part(self, start: int, end: int) -> range:
+        """Those of the words `start:end` that are on this line, counted from its start."""
+        first = self.span.start
+        return range(max(start - first, 0), min(end, self.span.stop) - first)
+
+    def _column_width(self, word: Word) -> float:
+        labels = [label for row, _ in self.rows for label in row.cells.get(word.index, ())]
+        own = text_width(word.text, WORD_SIZE, word.index in self.diagram.marks.words)
+        return max([own, *(text_width(text, TAG_SIZE, pen.bold) for text, pen in labels)])
+
+    def _widen(self, start: int, end: int, label: Label) -> None:
+        part, needed = self._part(start, end), text_width(label.text, TAG_SIZE, label.pen.bold)
+        for place in part:
+            self.widths[place] = max(self.widths[place], needed / len(part))
+
+    def _extent(self, start: int, end: int) -> tuple[float, float]:
+        part, centres, widths = self._part(start, end), self.centres, self.widths
+        return centres[part[0]] - widths[part[0]] / 2, centres[part[-1]] + widths[part[-1]] / 2
+
+    def figure(self) -> Figure:
+        diagram, top = self.diagram, arcs_height(self.above)
+        rows = sum(height for _, height in self.rows)
+        bands_top = top + WORD_ROW + TAG_ROW * rows
+        tokens_top = bands_top + ENTITY_ROW * len(self.bands)
+        bottom = tokens_top + TOKEN_ROW * bool(self.tokens)
+        far = rows + len(self.bands) + bool(self.tokens) > _NEAR_ROWS
+        repeated = bool(diagram.margin and self.below and far)
+        bottom += WORD_ROW * repeated
+        canvas = Canvas(self.width, bottom + arcs_height(self.below), diagram.mirrored)
+        for word, x, column in zip(self.words, self.centres, self.widths, strict=True):
+            self._draw_word(canvas, word, x, column, top)
+        names, baseline = [], top + WORD_ROW + TAG_SIZE
+        for row, height in self.rows:
+            names.append((row.name, float(baseline)))
+            baseline += TAG_ROW * height
+        for place, band in enumerate(self.bands):
+            band_top = bands_top + ENTITY_ROW * place + 2
+            name = GOLD_NAME if band.marks.gold else Label("entities", FAINT)
+            names.append((name, band_top + 12.5))
+            for entity in band.entities:
+                self._draw_entity(canvas, entity, band, band_top)
+        for start, end, form, *_ in self.tokens:
+            self._draw_token(canvas, start, end, form, tokens_top)
+        if repeated:
+            for place in sorted({end for arc in self.below for end in arc.ends}):
+                canvas.text(
+                    self.centres[place], bottom - 6, self.words[place].text, WORD_SIZE, FAINT
+                )
+        if self.below:
+            names.append((GOLD_NAME._replace(text="gold arcs"), bottom + 14))
+        for (text, pen), y in names if diagram.margin else ():
+            canvas.text(diagram.margin / 2 - 5, y, text, TAG_SIZE, pen)
+        draw_arcs(canvas, self.upper, self.above, self.centres, top, -1)
+        draw_arcs(canvas, self.lower, self.below, self.centres, bottom + 2, 1)
+        return canvas.figure()
+
+    def _draw_word(self, canvas: Canvas, word: Word, x: float, column: float, top: float) -> None:
+        index, marks = word.index, self.diagram.marks
+        highlighted = word.id in self.diagram.highlight
+        differences = [*filter(None, [marks.words.get(index)]), *difference_lines(index, marks)]
+        tip = [*word_tip(word), *differences]
+        if self.diagram.enhanced and word.deps:
             tip.append(f"enhanced: {word.deps}")
-        names = marks.names(index in marks.words or index in marks.tags, highlighted=highlighted)
+        names = marks.names(bool(differences), False, highlighted, skips_tag(word, marks))
         with canvas.group(tip, word=word.id, mark=names):
             if highlighted:
                 canvas.patch(x, top + 2, column + 6, WORD_ROW - 4, HIGHLIGHT)
             canvas.text(x, top + 18, word.text, WORD_SIZE, marks.pen(index in marks.words))
             baseline = top + WORD_ROW + TAG_SIZE
-            pen = marks.pen(index in marks.tags, FAINT)
-            canvas.text(x, baseline, _tag(word), TAG_SIZE, pen)
-            canvas.text(x, baseline + TAG_ROW, gold_tags.get(index, ""), TAG_SIZE, GOLD)
-    for row, (entities, side, least) in enumerate(bands):
-        for entity in entities:
-            place = *extent(entity.start, entity.end), bands_top + ENTITY_ROW * row + 2
-            _draw_entity(canvas, entity, place, side, least)
-    for start, end, form, *_ in sentence.multiwords:
-        left, right = extent(start, end)
+            for row, height in self.rows:
+                for place, (text, pen) in enumerate(row.cells.get(index, ())):
+                    canvas.text(x, baseline + TAG_ROW * place, text, TAG_SIZE, pen)
+                baseline += TAG_ROW * height
+
+    def _draw_entity(self, canvas: Canvas, entity: Span, band: _Band, top: float) -> None:
+        left, right = self._extent(entity.start, entity.end)
+        difference, confidence = band.marks.entities.get(entity.start), entity.confidence
+        doubtful = confidence is not None and confidence < band.threshold
+        names = band.marks.names(
+            bool(difference), doubtful, False, band.marks.skips(Layer.ENTITIES)
+        )
+        tip = [entity.text, f"entity: {entity.type}", confidence_line(confidence), difference]
+        text, pen = band.label(entity)
+        with canvas.group(tip, entity=f"{entity.start + 1}-{entity.end}", mark=names):
+            canvas.patch((left + right) / 2, top, right - left + 6, ENTITY_ROW - 6, BAND, doubtful)
+            canvas.text((left + right) / 2, top + 12.5, text, TAG_SIZE, pen)
+
+    def _draw_token(self, canvas: Canvas, start: int, end: int, form: str, top: float) -> None:
+        left, right = self._extent(start, end)
+        text, pen = self.diagram.token_label(form)
         with canvas.group([f"{form} ({start + 1}-{end})"], token=f"{start + 1}-{end}"):
             corners = (left, 0), (left, 4), (right, 4), (right, 0)
-            canvas.line("M" + "L".join(canvas.point(x, tokens_top + y) for x, y in corners), FAINT)
-            canvas.text((left + right) / 2, tokens_top + 17, form, TAG_SIZE, FAINT)
-    _draw_arcs(canvas, upper, above, centres, top, -1)
-    _draw_arcs(canvas, lower, below, centres, bottom + 2, 1)
-    return canvas.figure()
-
-
-def _tag(word: Word) -> str:
-    return word.upos or word.xpos or ""
-
-
-def _widen(widths: list[float], start: int, end: int, needed: float) -> None:
-    widths[start:end] = [max(width, needed / (end - start)) for width in widths[start:end]]
-
-
-def _draw_entity(
-    canvas: Canvas, entity: Span, place: tuple[float, float, float], marks: Marks, threshold: float
-) -> None:
-    """A band with the entity's type. `place` holds its left, right and top."""
-    left, right, top = place
-    difference = marks.entities.get(entity.start)
-    doubtful = entity.confidence is not None and entity.confidence < threshold
-    pen, names = marks.pen(bool(difference), FAINT), marks.names(bool(difference), doubtful)
-    tip = [entity.text, f"entity: {entity.type}", confidence_line(entity.confidence), difference]
-    with canvas.group(tip, entity=f"{entity.start + 1}-{entity.end}", mark=names):
-        canvas.patch((left + right) / 2, top, right - left + 6, ENTITY_ROW - 6, BAND, doubtful)
-        canvas.text((left + right) / 2, top + 12.5, entity.type or "", TAG_SIZE, pen)
-
-
-def _tree_arrows(words: Iterable[Word], marks: Marks, threshold: float) -> Iterator[_Arrow]:
-    """The arcs into these words. A head that is missing, out of range or a self-loop gives none."""
-    for word in words:
-        if word.head is None or not 0 <= word.head <= len(word.sentence) or word.head == word.id:
-            continue
-        confidence, difference = arc_confidence(word), marks.arcs.get(word.index)
-        doubtful = confidence is not None and confidence < threshold
-        pen = marks.pen(bool(difference), doubtful=doubtful)
-        tip = [
-            f"{word.text} ({word.id})",
-            relation_line(word),
-            confidence_line(confidence),
-            difference,
-        ]
-        edge = Edge(word.index, word.head - 1 if word.head else None, word.deprel or "")
-        yield _Arrow(edge, pen, pen, tip, marks.names(bool(difference), doubtful))
-
-
-def _changed(arrow: _Arrow, changes: Changes) -> _Arrow:
-    """A basic arc as it stands in the enhanced graph."""
-    edge, pen, label_pen, tip, mark = arrow
-    if label := changes.relabelled.get(edge.dependent):
-        label_pen, line, name = ENHANCED, f"enhanced: {label}", "relabelled"
-    elif edge.dependent in changes.dropped:
-        pen = label_pen = FAINT._replace(dashed=pen.dashed)
-        label, line, name = f"({edge.label})", "not in the enhanced graph", "basic-only"
-    else:
-        return arrow
-    return _Arrow(
-        edge._replace(label=label), pen, label_pen, [*tip, line], f"{mark} {name}".strip()
-    )
-
-
-def _added(edge: Edge, words: Sequence[Word]) -> _Arrow:
-    word = words[edge.dependent]
-    governor = "" if edge.head is None else f" of {words[edge.head].text} ({edge.head + 1})"
-    tip = [f"{word.text} ({word.id})", f"enhanced: {edge.label}{governor}"]
-    return _Arrow(edge, ENHANCED._replace(bold=False), ENHANCED, tip, "enhanced")
-
-
-def _arcs(arrows: Iterable[_Arrow]) -> list[Arc]:
-    return [
-        Arc(edge.dependent, edge.head, text_width(edge.label, TAG_SIZE, label_pen.bold))
-        for edge, _, label_pen, _, _ in arrows
-    ]
-
-
-def _height(arcs: Sequence[Arc]) -> int:
-    return max((arc.level * LEVEL + TAG_SIZE + 4 for arc in arcs), default=0)
-
-
-def _draw_arcs(
-    canvas: Canvas,
-    arrows: Sequence[_Arrow],
-    arcs: Sequence[Arc],
-    centres: Sequence[float],
-    base: float,
-    outward: int,
-) -> None:
-    """Draw arcs from the line `base`: upward if `outward` is -1, and downward if it is 1."""
-    point = canvas.point
-    for (edge, pen, label_pen, tip, mark), arc in zip(arrows, arcs, strict=True):
-        end = centres[arc.dependent] + arc.ports[arc.dependent]
-        y, neck = base + outward * arc.level * LEVEL, base + outward * ARROW
-        if arc.head is None:
-            path = f"M{point(end, y)}"
-        else:
-            start = centres[arc.head] + arc.ports[arc.head]
-            turn, bend = CORNER if start < end else -CORNER, y - outward * CORNER
-            path = (
-                f"M{point(start, base)}L{point(start, bend)}"
-                f"Q{point(start, y)} {point(start + turn, y)}L{point(end - turn, y)}"
-                f"Q{point(end, y)} {point(end, bend)}"
-            )
-        head = 0 if arc.head is None else arc.head + 1
-        with canvas.group(tip, arc=arc.dependent + 1, head=head, mark=mark):
-            canvas.line(f"{path}L{point(end, neck)}", pen)
-            canvas.arrowhead(end, base, neck, pen)
-            middle = sum(centres[at] + offset for at, offset in arc.label_between) / 2
-            baseline = y - 4 if outward < 0 else y + TAG_SIZE + 1
-            canvas.text(middle, baseline, edge.label, TAG_SIZE, label_pen)
+            canvas.line("M" + "L".join(canvas.point(x, top + y) for x, y in corners), pen)
+            canvas.text((left + right) / 2, top + 17, text, TAG_SIZE, pen)

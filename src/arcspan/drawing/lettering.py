@@ -52,8 +52,21 @@ def escape(text: str) -> str:
     return neutralise(text).translate(_XML)
 
 
-def shorten(text: str) -> str:
-    return text if len(text) <= MOST_CHARACTERS else text[: MOST_CHARACTERS - 1] + "…"
+def shorten(text: str, most: int = MOST_CHARACTERS) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def broken(text: str, size: float, bold: bool, width: float) -> list[str]:
+    """The text as lines of at most that width, unless a single word is wider."""
+    first, *others = text.split(" ")
+    lines = [first]
+    for word in others:
+        longer = f"{lines[-1]} {word}"
+        if len(longer) <= MOST_CHARACTERS and text_width(longer, size, bold) <= width:
+            lines[-1] = longer
+        else:
+            lines.append(word)
+    return lines
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:

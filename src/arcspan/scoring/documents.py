@@ -103,6 +103,11 @@ def score(
     label in `ignore_labels` are left out. `encoding` applies to both files.
     """
     expected, found = _gather(gold, "gold", encoding), _gather(system, "system", encoding)
+    return score_sides(expected, found, ignore_labels)
+
+
+def score_sides(expected: Side, found: Side, ignore_labels: Collection[str] = ()) -> Report:
+    """`score`, for gold and system sentences that have been read."""
     names = expected.name, found.name
     conditions = _compare_withheld(expected, found)
     shared = _shared_kinds(expected, found)
