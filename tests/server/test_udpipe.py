@@ -3,10 +3,12 @@ from email.message import EmailMessage
 
 import conllu
 import pytest
-from formats.samples import CONLLU, TEXT
+from formats.samples import AWKWARD_SPACES, CONLLU, TEXT, validator_faults
 
 import arcspan
+from arcspan.formats import limits
 
+PLAIN = {"tokenizer": "normalized_spaces", "tagger": "", "parser": ""}
 ALL = {"tokenizer": "", "tagger": "", "parser": ""}
 
 
@@ -27,8 +29,8 @@ def columns(text, numbers):
 
 def test_enhanced_takes_the_parser_s_tree_or_the_given_one(client, models, process):
     expected = models["en-fast"](TEXT, enhanced=True).to_conllu()
-    plain = process(data=TEXT, enhanced="false", **ALL)
-    assert process(data=TEXT, enhanced="true", **ALL) == expected != plain
+    plain = process(data=TEXT, enhanced="false", **PLAIN)
+    assert process(data=TEXT, enhanced="true", **PLAIN) == expected != plain
     assert process(data=plain, enhanced="") == expected
     response = client.post("/process", data={"data": TEXT, "tokenizer": "", "enhanced": ""})
     assert (response.status_code, "has no head" in response.text) == (400, True)
@@ -41,7 +43,7 @@ def test_models(client):
 
 
 def test_every_way_of_sending_gives_the_parse_of_the_library(client, models, tmp_path):
-    arcspan.write(models["en-fast"](TEXT), tmp_path / "a.conllu")
+    arcspan.write(models["en-fast"](TEXT), tmp_path / "a.conllu", spaces=True)
     fields = {"data": TEXT, "model": "", "input": "vertical", **ALL}
     for response in (
         client.get("/process", params=fields),
@@ -90,6 +92,46 @@ def test_what_udpipe_also_takes(client, process):
     assert process(data=CONLLU, tagger="none", parser="none") == CONLLU
     assert client.post("/process", data={"data": "", "model": "en"}).json()["model"] == "en-fast"
     assert client.post("/process", data={"data": "", "model": "en-f"}).status_code == 400
+
+
+@pytest.mark.parametrize("model", ["english", "eng", "english-ewt", "english-ewt-ud-2.15-241121"])
+def test_udpipe_s_names_for_a_model(client, model):
+    sent = {name: (None, value) for name, value in {"model": model, **ALL}.items()}
+    answer = client.post("/process", files={"data": ("input.txt", b"Owls hunt."), **sent}).json()
+    assert answer["model"] == "en-fast" and "\tnsubj\t" in answer["result"]
+
+
+@pytest.mark.parametrize("options", ["", "presegmented;ranges;", "normalized_spaces"])
+def test_the_generic_tokenizer_is_the_model_s(process, options):
+    expected = process(data=TEXT, tokenizer=options, tagger="")
+    assert process(data=TEXT, input=f"generic_tokenizer={options}", tagger="true") == expected
+    assert ("SpacesAfter" in expected) == (options != "normalized_spaces")
+
+
+def test_spaces_are_spelt_as_udpipe_spells_them(process):
+    result = process(data=" \n Owls\thunt.  Mice hide.\r\n\r\nThe end", tokenizer="")
+    assert [misc for (misc,) in columns(result, [9])] == [
+        *(r"SpacesBefore=\s\n\s|SpacesAfter=\t", "SpaceAfter=No", r"SpacesAfter=\s\s", "_"),
+        *("SpaceAfter=No", r"SpacesAfter=\r\n\r\n", "_", "SpaceAfter=No"),
+    ]
+
+
+@pytest.mark.parametrize("options", ["", "presegmented"])
+def test_any_text_is_rebuilt_from_valid_conllu(process, options, monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "PART_CHARACTERS", 60)
+    for text in AWKWARD_SPACES:
+        result = process(data=text, **{**ALL, "tokenizer": options})
+        assert process(data=result, output="plaintext") == text
+        assert validator_faults(result, tmp_path) == ""
+
+
+def test_version_1_of_conllu(client, process):
+    rows = "1\tNew York\tNew York\t_\t_\t_\t0\troot\t0:root|1.1:dep\t_\n1.1" + "\t_" * 9 + "\n\n"
+    old = "1\tNew_York\tNew_York\t_\t_\t_\t0\troot\t0:root\t_\n\n"
+    assert process(data=rows, output="conllu=v1") == process(data=old, input="conllu=v1") == old
+    assert process(data=rows, input="conllu=v2", output="conllu=v2") == rows
+    refused = client.post("/process", data={"data": rows, "input": "conllu=v1"})
+    assert refused.status_code == 400 and "line 1: not CoNLL-U: version 1" in refused.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -163,6 +205,12 @@ def multipart(body):
         ({"data": {"data": "", "input": "xml"}}, "unknown input format"),
         ({"data": {"data": "", "output": "matxin"}}, "unknown output format"),
         ({"data": {"data": "", "model": "src/arcspan/pretrained/en-fast"}}, "there is no model"),
+        ({"data": {"data": "", "output": "conllu=v3"}}, "no option 'v3'; choose from v1, v2"),
+        ({"data": {"data": "", "input": "vertical=paragraphs"}}, "no option 'paragraphs'"),
+        ({"data": {"data": "", "tokenizer": "joint_with_parsing"}}, "'joint_with_parsing'"),
+        ({"data": {"data": "", "tokenizer": "ranges=0"}}, "no option 'ranges=0'"),
+        ({"data": {"data": "", "tagger": "false"}}, "the tagger has no option 'false'"),
+        ({"data": {"data": "", "parser": "beam_search=5"}}, "no option 'beam_search=5'"),
         ({"content": b"data=%FF"}, "UTF-8"),
         ({"files": {"data": (None, b"caf\xe9")}}, "UTF-8"),
         ({"files": {"data": ("a.txt", b"caf\xe9")}}, "UTF-8"),

@@ -1,4 +1,4 @@
-"""UDPipe's `/process`: its form fields, its stages, and its input and output formats."""
+"""UDPipe's `/process`: its form fields and its stages."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -16,29 +16,31 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 import arcspan
-from arcspan.document import Columns, DataError, Document, Sentence, UsageError
+from arcspan.document import DataError, Document, Sentence, UsageError
 from arcspan.document.comments import comment_lines
-from arcspan.document.errors import excerpt
-from arcspan.document.sentence import space_follows
 from arcspan.enhanced.given import enhance_given
-from arcspan.formats.conllu_writer import format_sentence
-from arcspan.formats.long_documents import sentence_parts
-from arcspan.formats.options import WriteOptions
 from arcspan.formats.reading import read_string
 from arcspan.formats.safe_text import encode
+from arcspan.formats.spaces import with_margins, with_spaces
 from arcspan.parsing.parser import blank
 from arcspan.parsing.request import Request
 from arcspan.server.batching import Job
 from arcspan.server.parse import EXAMPLE, Models, choose_model, sentences_of
+from arcspan.server.udpipe_formats import (
+    INPUTS,
+    OUTPUTS,
+    TOKENIZER_OPTIONS,
+    checked_format,
+    checked_options,
+    read_split,
+    written,
+)
 
 STAGES = ("tokenizer", "tagger", "parser")
-INPUTS = ("conllu", "horizontal", "vertical")
-OUTPUTS = (*INPUTS, "plaintext")
 MOST_FIELDS = 100
 _TAGGED = ("lemma", "upos", "xpos", "feats", "ner", "misc")
 # A CoNLL-U word line that has a UPOS or an XPOS.
 _TAGGED_ROW = re.compile(r"(?<![^\r\n\ufeff])\d++(?:\t[^\t\r\n]*+){2}\t(?!_\t_\t)")
-_SPACES = {"s": " ", "t": "\t", "r": "\r", "n": "\n", "p": "|"}  # the escapes of SpacesAfter
 
 
 class ProcessRequest(Struct):
@@ -51,7 +53,7 @@ class ProcessRequest(Struct):
     tokenizer: Annotated[
         str | UnsetType,
         Meta(
-            description="If present, `data` is raw text. Options: presegmented;ranges.",
+            description=f"If present, `data` is raw text. Options: {';'.join(TOKENIZER_OPTIONS)}.",
             examples=[""],
         ),
     ] = UNSET
@@ -126,19 +128,6 @@ def _multipart(body: bytes, boundary: bytes) -> dict[str, str]:
     return fields
 
 
-def _options(text: str) -> set[str]:
-    """The option names in `one;two=value`. As in UDPipe, unknown ones are no error."""
-    return {item.partition("=")[0].strip() for item in text.split(";")}
-
-
-def _format(value: str, key: str, known: tuple[str, ...]) -> tuple[str, set[str]]:
-    """The name and the options of a format such as `horizontal=paragraphs`."""
-    name, _, options = (value or "conllu").partition("=")
-    if name not in known:
-        raise UsageError(f"unknown {key} format {excerpt(name)}; choose from {', '.join(known)}")
-    return name, _options(options)
-
-
 def _full_id(name: str, models: Models) -> str:
     """As in UDPipe, an id may be cut short at a hyphen: `en` is the first model named `en-...`."""
     if not name or name in models:
@@ -146,26 +135,38 @@ def _full_id(name: str, models: Models) -> str:
     return next((id for id in models if id.startswith(f"{name}-")), name)
 
 
+def _is_on(value: str, stage: str) -> bool:
+    checked_options("" if value == "none" else value, stage)
+    return value != "none"
+
+
+def _raw_parts(data: str, presegmented: bool) -> Iterator[Document]:
+    """A byte-order mark is no part of the text, but `TokenRange` counts it."""
+    text = data.removeprefix("\ufeff")
+    for part in read_string(text, "lines" if presegmented else "text", "data"):
+        yield replace(part, start_char=part.start_char + len(data) - len(text))
+
+
 def process(fields: ProcessRequest, models: Models) -> Job:
     name, parser = choose_model(models, _full_id(fields.model, models))
-    data, (output, output_options) = fields.data, _format(fields.output, "output", OUTPUTS)
-    tokenize, options = fields.tokenizer is not UNSET, _options(fields.tokenizer or "")
-    tag, parse = fields.tagger != "none", fields.parser != "none"
+    data, given_as = fields.data, checked_format(fields.input, "input", INPUTS)
+    output = checked_format(fields.output, "output", OUTPUTS)
+    generic = given_as.name == "generic_tokenizer"
+    tokenize = generic or fields.tokenizer is not UNSET
+    options = checked_options(fields.tokenizer or "", "the tokenizer", TOKENIZER_OPTIONS)
+    options |= given_as.options if generic else frozenset()
+    tag, parse = _is_on(fields.tagger, "the tagger"), _is_on(fields.parser, "the parser")
     enhanced = fields.enhanced.lower() not in ("none", "false", "0")
-    format = "lines" if "presegmented" in options else "text"
-    if not tokenize:
-        format = _format(fields.input, "input", INPUTS)[0]
-    unchanged = (
-        tokenize and output == "plaintext" and "normalized_spaces" not in options | output_options
-    )
+    spaces = tokenize and "normalized_spaces" not in options
+    unchanged = spaces and output.name == "plaintext" and not output.options
     originals: deque[Sentence] = deque()  # the input sentences whose copies are being parsed
 
     def documents() -> Iterator[Document]:
         originals.clear()
         if tokenize and not unchanged:
-            yield from read_string(re.sub(r"\A\ufeff", " ", data), format, "data")
+            yield from _raw_parts(data, "presegmented" in options)
         elif not tokenize and (tag or parse):
-            for part in _read(data, format):
+            for part in read_split(data, given_as):
                 originals.extend(part.sentences)
                 # Given a tree or a rank, the parser would drop traces and lower-ranked parses.
                 bare = [
@@ -175,7 +176,9 @@ def process(fields: ProcessRequest, models: Models) -> Job:
 
     def results(parsed: Iterator[Document]) -> Iterator[Sentence]:
         if not (tokenize or tag or parse):
-            yield from sentences_of(_read(data, format))
+            yield from sentences_of(read_split(data, given_as))
+        if spaces:
+            parsed = (with_spaces(part, alone=True) for part in with_margins(parsed))
         for found in sentences_of(parsed):
             given = blank(found) if tokenize else originals.popleft()
             if not tokenize:
@@ -184,10 +187,12 @@ def process(fields: ProcessRequest, models: Models) -> Job:
 
     def serialise(parsed: Iterator[Document]) -> Iterator[bytes]:
         sentences = map(_enhanced, results(parsed)) if enhanced else results(parsed)
-        written = _write(sentences, output, output_options, "ranges" in options)
-        return _answer(name, [data] if unchanged else written)
+        result = written(sentences, output, "ranges" in options)
+        return _answer(name, [data] if unchanged else result)
 
-    tags_given = parse and not tag and format == "conllu" and _TAGGED_ROW.search(data)
+    tags_given = (
+        parse and not (tag or tokenize) and given_as.name == "conllu" and _TAGGED_ROW.search(data)
+    )
     request = Request.of(("upos", "xpos") if tags_given else ())
     return Job(parser, len(data), documents, serialise, request=request)
 
@@ -212,66 +217,3 @@ def _merge_stages(given: Sentence, found: Sentence, tag: bool, parse: bool) -> S
     base, tagged = found if parse else given, found if tag else given
     columns = replace(base.columns, **{x: getattr(tagged.columns, x) for x in _TAGGED})
     return replace(base, columns=columns, entity_confidences=tagged.entity_confidences)
-
-
-def _read(data: str, format: str) -> Iterator[Document]:
-    data = re.sub(r"\r\n?", "\n", data.removeprefix("\ufeff"))
-    if format != "conllu":
-        yield from sentence_parts(_split(data, format), "data")
-        return
-    try:
-        yield from read_string(data, "conllu", "data")
-    except DataError as error:
-        hint = "; for plain text, add the field 'tokenizer'" * ("\t" not in data)
-        raise DataError(f"not CoNLL-U: {error.problem}{hint}", error.source, error.line) from None
-
-
-def _split(data: str, format: str) -> Iterator[Sentence]:
-    """Read a sentence a line or a word a line. An extra blank line starts a paragraph."""
-    data = re.sub(r"(?m)^[^\S\n]+$", "", data).strip("\n")
-    count, horizontal = 0, format == "horizontal"
-    for paragraph in re.split(r"\n{2,}" if horizontal else r"\n{3,}", data) if data else []:
-        comments = ["# newpar"] if count else ["# newdoc", "# newpar"]
-        for block in paragraph.split("\n" if horizontal else "\n\n"):
-            if horizontal:
-                words = [word.replace("\xa0", " ") for word in re.split(r"[ \t]", block)]
-            else:
-                words = [line.strip().partition("\t")[0] for line in block.split("\n")]
-            forms, count = [form for word in words if (form := word.strip())], count + 1
-            comments += [f"# sent_id = {count}", f"# text = {' '.join(forms)}"]
-            yield Sentence(Columns.of(forms), comments)
-            comments = []
-
-
-def _write(
-    sentences: Iterable[Sentence], format: str, output_options: set[str], ranges: bool
-) -> Iterator[str]:
-    writers: dict[str, Callable[[Sentence], str]] = {
-        "conllu": lambda each: format_sentence(each, WriteOptions(offsets=ranges)),
-        "horizontal": lambda each: (
-            " ".join(x.replace(" ", "\xa0") for x in each.columns.form) + "\n"
-        ),
-        "vertical": lambda each: "\n".join(each.columns.form) + "\n\n",
-        "plaintext": (lambda each: each.spell(0, len(each)) + "\n")
-        if "normalized_spaces" in output_options
-        else _with_recorded_spaces,
-    }
-    paragraphs = format != "conllu" and output_options & {"paragraphs", "normalized_spaces"}
-    for index, sentence in enumerate(sentences):
-        if paragraphs and index and (sentence.starts("newpar") or sentence.starts("newdoc")):
-            yield "\n"
-        yield writers[format](sentence)
-
-
-def _with_recorded_spaces(sentence: Sentence) -> str:
-    """The tokens with the white space that MISC records around them."""
-    parts = []
-    for _, _, form, misc in sentence.surface():
-        stated = {
-            key: re.sub(r"\\(.)", lambda found: _SPACES.get(found[1], found[1]), value)
-            for key, _, value in (item.partition("=") for item in (misc or "").split("|"))
-            if key.startswith("Spaces")
-        }
-        after = stated.get("SpacesAfter", " " * space_follows(misc))
-        parts += [stated.get("SpacesBefore", ""), stated.get("SpacesInToken", form), after]
-    return "".join(parts)
