@@ -95,6 +95,15 @@ def test_parsed_sentences_mix_with_documents_and_keep_their_alternatives(nlp, wr
     assert written(arcspan.read(io.StringIO(twice), "conllu"), "iob2").count("# sent_id") == 38
 
 
+def test_sentences_without_an_id_are_numbered(nlp, saved, written, tmp_path):
+    built = arcspan.Sentence.from_words(["Hi"], upos=["INTJ"], head=[0], deprel=["root"])
+    text = written([built, *nlp([["Owls", "hunt"]], best=2).sentences, built], "conllu")
+    assert re.findall("sent_id = (.*)", text) == ["1", "2", "2-rank2", "3"]
+    assert validator_faults(text, tmp_path) == "" and built.id is None
+    bare = rows("1 Hi hi INTJ _ _ 0 root")
+    assert written(sentences(arcspan.read(saved("a.conllu", bare))), "conllu") == bare
+
+
 def test_offsets_index_the_text_that_is_written(nlp, written, tmp_path):
     given = [Document(text, id=f"d{n}", record={"n": n}) for n, text in enumerate(TEXTS)]
     found = sentences(nlp.pipe(given, best=2))

@@ -168,6 +168,16 @@ def test_graphs_and_entities_are_resumed(name, option, parse, stopped):
     assert ("\t0:root\t" if option else "\tO\t-\t-\n") in expected
 
 
+def test_spaces_and_omitted_layers_are_resumed(parse, stopped, command):
+    save({"x.txt": (text := prose(30, gaps=("  ", "\n\n", "\t\n")))})
+    line = "x.txt --spaces --without constituency"
+    stopped(f"{line} -o out/x.conllu")
+    assert "--spaces was given" in parse("x.txt -o out/x.conllu --resume").err
+    assert "Resuming at" in parse(f"{line} -o out/x.conllu --resume").err
+    assert tree("out") == {"x.conllu": parse(line).out.encode()}
+    assert command("convert", "out/x.conllu", "--to", "text").out == text
+
+
 def test_a_writer_s_warning_is_not_repeated_for_each_unit(parse):
     assert parse("-m en-greedy --to iob2", stdin=prose(20)).err.count("no entity tags") == 1
 

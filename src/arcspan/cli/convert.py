@@ -30,6 +30,7 @@ from arcspan.cli.options import (
 from arcspan.document import DataError, Document, Sentence, UsageError
 from arcspan.enhanced.given import enhance_given
 from arcspan.formats import read_sentences, writing
+from arcspan.formats.options import WriteOptions
 from arcspan.formats.reading import check_input_options, read_any
 from arcspan.formats.trees import attach_trees
 from arcspan.system.paths import is_standard, source_name
@@ -56,16 +57,9 @@ def convert(
     """Convert between formats, without parsing."""
     check_input_options(input_format, encoding)
     written = writing.output_format(output, output_format)
-    options = writing.output_options(
-        output,
-        written,
-        confidence=confidence,
-        offsets=offsets,
-        spaces=spaces,
-        without=without or (),
-        enhanced=enhanced,
-        needed=[] if trees is None else [("constituency", "--trees")],
-    )
+    given = WriteOptions(confidence, offsets, enhanced=enhanced, spaces=spaces)
+    needed = [] if trees is None else [("constituency", "--trees")]
+    options = writing.output_options(output, written, given, without or (), needed)
     files = input_files(inputs, input_format, output, text_field)
     if trees is not None:
         input_files([trees], "trees")

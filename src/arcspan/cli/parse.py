@@ -38,6 +38,7 @@ from arcspan.document import Document, UsageError
 from arcspan.drawing import neutralise
 from arcspan.formats import writing
 from arcspan.formats.names import detect_format
+from arcspan.formats.options import WriteOptions
 from arcspan.formats.reading import check_input_options
 from arcspan.jobs.chunks import ChunkEncoder
 from arcspan.jobs.journal import RunSettings
@@ -133,16 +134,9 @@ def parse(
     texts = texts or []
     to_folder = not ray and names_folder(output, inputs or [])
     written = _written_format(output, output_format, to_folder, bool(ray))
-    options = writing.output_options(
-        output,
-        written,
-        confidence=confidence,
-        offsets=offsets,
-        spaces=spaces,
-        without=without or (),
-        enhanced=enhanced,
-        needed=[(layer, f"--keep {layer}") for layer in sorted(request.keep)],
-    )
+    given = WriteOptions(confidence, offsets, enhanced=enhanced, spaces=spaces)
+    needed = [(layer, f"--keep {layer}") for layer in sorted(request.keep)]
+    options = writing.output_options(output, written, given, without or (), needed)
     if (resume or ray) and is_stream(output):
         raise UsageError(f"{'--ray' if ray else '--resume'} needs -o with a file or a folder")
     if trace and (to_folder or resume or ray or (jobs or 1) > 1 or not request.plain):

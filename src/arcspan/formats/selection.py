@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import count, groupby
 
-from arcspan.document import Document, Sentence
+from arcspan.document import Document, Sentence, normalise
 from arcspan.document.ranking import repeats
 from arcspan.document.sentence import Provenance, comment_key, space_follows
 from arcspan.formats.identifiers import UniqueIds, own_id, sentence_id, with_id
@@ -43,6 +43,17 @@ def _with_newdoc(sentence: Sentence, lines: list[str]) -> Sentence:
     comments = [*lines, *(x for x in sentence.comments if comment_key(x) not in _NEWDOC)]
     first = [_with_newdoc(parse, lines) for parse in sentence.alternatives[:1]]
     return replace(sentence, comments=comments, alternatives=first + sentence.alternatives[1:])
+
+
+def _numbered(sentence: Sentence) -> Sentence:
+    """A copy with the comments that CoNLL-U requires. Its id is yet to be made unique."""
+    suffix = f"-rank{sentence.rank}" if (sentence.rank or 1) > 1 else ""
+    comments = [f"# sent_id = 1{suffix}", *sentence.comments]
+    if sentence.comment("text") is None:
+        comments.append(f"# text = {normalise(sentence).text}")
+    return replace(
+        sentence, comments=comments, alternatives=[*map(_numbered, sentence.alternatives)]
+    )
 
 
 def _with_final_space(sentence: Sentence) -> Sentence:
@@ -134,7 +145,8 @@ class _Arranger:
                 sentences = [self._placed(each, alone=False) for each in item.sentences]
             else:
                 self._picking = True
-                sentences = [self._placed(item, alone=True)]
+                named = item if item.verbatim or item.id is not None else _numbered(item)
+                sentences = [self._placed(named, alone=True)]
             if held is not None:
                 opens = any(x.starts("newdoc") or x.starts("newpar") for x in sentences[:1])
                 yield _with_final_space(held) if opens and not self._unbroken else held

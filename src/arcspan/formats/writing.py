@@ -71,20 +71,14 @@ def output_format(path: FilePath, format: str | None = None) -> str:
 def output_options(
     path: FilePath,
     format: str,
-    *,
-    confidence: bool,
-    offsets: bool,
-    spaces: bool,
+    given: WriteOptions,
     without: str | Iterable[str],
-    enhanced: bool = False,
     needed: Iterable[tuple[str, str]] = (),
 ) -> WriteOptions:
-    """Check a user's options. `needed` pairs the layers that further options ask for with those."""
-    asked = [("confidence", "--confidence")] * bool(confidence) + [
-        ("deps", "--enhanced")
-    ] * enhanced
-    layers = omitted_layers(without, format, [*needed, *asked])
-    options = WriteOptions(confidence, offsets, enhanced=enhanced, spaces=spaces, without=layers)
+    """A user's options, checked. `needed` pairs the layers that other options need with those."""
+    asked = [("confidence", "--confidence")] if given.confidence else []
+    asked += [("deps", "--enhanced")] if given.enhanced else []
+    options = replace(given, without=omitted_layers(without, format, [*needed, *asked]))
     if _is_terminal(path):
         return replace(options, width=shutil.get_terminal_size().columns, terminal=True)
     return options
@@ -166,9 +160,8 @@ def write(
     """
     file = as_path(path, writing=True)
     format = output_format(file, format)
-    options = output_options(
-        file, format, confidence=confidence, offsets=offsets, spaces=spaces, without=without
-    )
+    given = WriteOptions(confidence, offsets, spaces=spaces)
+    options = output_options(file, format, given, without)
     items = _checked(documents if isinstance(documents, Iterable) else [documents], spaces)
     resaves = False
     if not (overwrite or is_stream(file)) and identity(file):

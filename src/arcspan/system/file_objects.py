@@ -52,9 +52,9 @@ class FileObject:
         except UnicodeError as error:
             remedy = 'open it with the right encoding, such as encoding="utf-8"'
             raise DataError(f"cannot be {done}: {error}; {remedy}", self._name) from None
-        except BrokenPipeError:
+        except (BrokenPipeError, MemoryError):
             raise
-        except (OSError, ValueError, EOFError) as error:
+        except Exception as error:  # each kind of file has classes of its own
             cause = "it is closed" if getattr(self._file, "closed", False) else error
             raise DataError(f"cannot be {done}: {cause}", self._name) from error
 
