@@ -1,4 +1,5 @@
 import email.policy
+import re
 from email.message import EmailMessage
 
 import conllu
@@ -44,7 +45,7 @@ def test_models(client):
 
 def test_every_way_of_sending_gives_the_parse_of_the_library(client, models, tmp_path):
     arcspan.write(models["en-fast"](TEXT), tmp_path / "a.conllu", spaces=True)
-    fields = {"data": TEXT, "model": "", "input": "vertical", **ALL}
+    fields = {"data": TEXT, "model": "", "input": "text", **ALL}
     for response in (
         client.get("/process", params=fields),
         client.post("/process", params=fields),
@@ -123,6 +124,26 @@ def test_any_text_is_rebuilt_from_valid_conllu(process, options, monkeypatch, tm
         result = process(data=text, **{**ALL, "tokenizer": options})
         assert process(data=result, output="plaintext") == text
         assert validator_faults(result, tmp_path) == ""
+
+
+def test_udpipe_s_own_escapes_rebuild_a_text(process, tmp_path):
+    text = "\xa0It\xa0didn't\xa0weigh 12\u202fkg.\xa0 \xa0\r\n\r\nA \\u00A0|b\u3000\tend\xa0"
+    letters = {"s": " ", "t": "\t", "r": "\r", "n": "\n", "p": "|", "\\": "\\"}
+    result, rebuilt, covered = process(data=text, **ALL), "", 0
+    for id, form, misc in columns(result, (0, 1, 9)):
+        if covered:
+            covered -= 1
+            continue
+        covered = int(id.split("-")[-1]) - int(id.split("-")[0]) + ("-" in id)
+        stated = {
+            key: re.sub(r"\\([strnp\\])", lambda found: letters[found[1]], value)
+            for key, _, value in (item.partition("=") for item in misc.split("|"))
+        }
+        rebuilt += stated.get("SpacesBefore", "") + stated.get("SpacesInToken", form)
+        rebuilt += stated.get("SpacesAfter", " " * ("SpaceAfter" not in stated))
+    assert rebuilt == process(data=result, output="plaintext") == text
+    assert validator_faults(result, tmp_path) == ""
+    assert validator_faults(process(data="A\xa0\xa0\xa0b\xa0\x0c.", **ALL), tmp_path) == ""
 
 
 def test_version_1_of_conllu(client, process):

@@ -29,10 +29,13 @@ from arcspan.server.parse import EXAMPLE, Models, choose_model, sentences_of
 from arcspan.server.udpipe_formats import (
     INPUTS,
     OUTPUTS,
+    RAW,
     TOKENIZER_OPTIONS,
+    Format,
     checked_format,
     checked_options,
     read_split,
+    with_literal_spaces,
     written,
 )
 
@@ -47,9 +50,7 @@ class ProcessRequest(Struct):
     """The fields of a query or a form. As in UDPipe, any others are ignored."""
 
     data: Annotated[str, Meta(description="The input, in UTF-8.", examples=[EXAMPLE])]
-    model: Annotated[str, Meta(description="An id from /models, or UDPipe's name for a model.")] = (
-        ""
-    )
+    model: Annotated[str, Meta(description="An id from /models, or a language.")] = ""
     tokenizer: Annotated[
         str | UnsetType,
         Meta(
@@ -135,6 +136,13 @@ def _full_id(name: str, models: Models) -> str:
     return next((id for id in models if id.startswith(f"{name}-")), name)
 
 
+def _input_format(fields: ProcessRequest) -> Format:
+    """As in UDPipe, `tokenizer` takes the place of `input`."""
+    if fields.tokenizer is UNSET:
+        return checked_format(fields.input, "input", INPUTS)
+    return Format(RAW, checked_options(fields.tokenizer, "the tokenizer", TOKENIZER_OPTIONS))
+
+
 def _is_on(value: str, stage: str) -> bool:
     checked_options("" if value == "none" else value, stage)
     return value != "none"
@@ -149,12 +157,9 @@ def _raw_parts(data: str, presegmented: bool) -> Iterator[Document]:
 
 def process(fields: ProcessRequest, models: Models) -> Job:
     name, parser = choose_model(models, _full_id(fields.model, models))
-    data, given_as = fields.data, checked_format(fields.input, "input", INPUTS)
+    data, given_as = fields.data, _input_format(fields)
     output = checked_format(fields.output, "output", OUTPUTS)
-    generic = given_as.name == "generic_tokenizer"
-    tokenize = generic or fields.tokenizer is not UNSET
-    options = checked_options(fields.tokenizer or "", "the tokenizer", TOKENIZER_OPTIONS)
-    options |= given_as.options if generic else frozenset()
+    tokenize, options = given_as.name == RAW, given_as.options
     tag, parse = _is_on(fields.tagger, "the tagger"), _is_on(fields.parser, "the parser")
     enhanced = fields.enhanced.lower() not in ("none", "false", "0")
     spaces = tokenize and "normalized_spaces" not in options
@@ -179,7 +184,8 @@ def process(fields: ProcessRequest, models: Models) -> Job:
             yield from sentences_of(read_split(data, given_as))
         if spaces:
             parsed = (with_spaces(part, alone=True) for part in with_margins(parsed))
-        for found in sentences_of(parsed):
+        sentences = sentences_of(parsed)
+        for found in map(with_literal_spaces, sentences) if spaces else sentences:
             given = blank(found) if tokenize else originals.popleft()
             if not tokenize:
                 found.comments = blank(replace(given, comments=comment_lines(given))).comments
@@ -190,9 +196,7 @@ def process(fields: ProcessRequest, models: Models) -> Job:
         result = written(sentences, output, "ranges" in options)
         return _answer(name, [data] if unchanged else result)
 
-    tags_given = (
-        parse and not (tag or tokenize) and given_as.name == "conllu" and _TAGGED_ROW.search(data)
-    )
+    tags_given = parse and not tag and given_as.name == "conllu" and _TAGGED_ROW.search(data)
     request = Request.of(("upos", "xpos") if tags_given else ())
     return Job(parser, len(data), documents, serialise, request=request)
 

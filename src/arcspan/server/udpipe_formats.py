@@ -8,18 +8,27 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from arcspan.document import Columns, DataError, Document, Sentence, UsageError
+from arcspan.document.columns import misc_value
 from arcspan.document.errors import excerpt
 from arcspan.formats.conllu_writer import format_sentence
 from arcspan.formats.long_documents import sentence_parts
 from arcspan.formats.options import WriteOptions
 from arcspan.formats.reading import read_string
 from arcspan.formats.safe_text import one_field
-from arcspan.formats.spaces import spelled_exactly
+from arcspan.formats.spaces import (
+    AFTER,
+    BEFORE,
+    INSIDE,
+    escaped,
+    spelled_exactly,
+    with_token_values,
+)
 
+RAW = "generic_tokenizer"  # the input format of raw text
 TOKENIZER_OPTIONS = ("normalized_spaces", "presegmented", "ranges")
 INPUTS = {  # each format, with its options
     "conllu": ("v1", "v2"),
-    "generic_tokenizer": TOKENIZER_OPTIONS,
+    RAW: TOKENIZER_OPTIONS,
     "horizontal": (),
     "vertical": (),
 }
@@ -31,6 +40,9 @@ OUTPUTS = {
 }
 _ON = ("", "1", "true", "yes", "on", "default")  # what clients send to switch something on
 _FROM_EMPTY_NODE = re.compile(r"\d+\.")
+# The code of a space that neither ends a line nor changes when it is composed, with no other code
+# beside it: the validator rejects two spaces in a row.
+_CODED_SPACE = re.compile(r"(?<!\\u....)\\u(00A0|1680|200[2-9A]|202F|205F|3000)(?!\\u)")
 
 
 class Format(NamedTuple):
@@ -97,6 +109,23 @@ def _split(data: str, format: str) -> Iterator[Sentence]:
             comments += [f"# sent_id = {count}", f"# text = {' '.join(forms)}"]
             yield Sentence(Columns.of(forms), comments)
             comments = []
+
+
+def with_literal_spaces(sentence: Sentence) -> Sentence:
+    """Write a no-break space and its like as UDPipe does, since its clients decode no `\\u00A0`.
+
+    MISC may not end in white space, so `SpacesInToken` follows.
+    """
+    spaces: dict[int, dict[str, str | None]] = {}
+    tokens: dict[int, dict[str, str | None]] = {}
+    for start, _, form, misc in sentence.surface():
+        for key in (BEFORE, AFTER) if misc and "\\u" in misc else ():
+            coded = misc_value(misc, key) or ""
+            literal = _CODED_SPACE.sub(lambda found: chr(int(found[1], 16)), coded)
+            if literal != coded:
+                spaces.setdefault(start, {INSIDE: None})[key] = literal
+                tokens[start] = {INSIDE: misc_value(misc, INSIDE) or escaped(form)}
+    return with_token_values(with_token_values(sentence, spaces), tokens)
 
 
 def _as_version_1(sentence: Sentence) -> Sentence:
