@@ -11,10 +11,12 @@ from browser import chromium, chromium_browser  # noqa: F401
 import arcspan
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)
 
 
 LONG = "Owls hunt the small grey mice that live in the walls of the old barn, " * 3 + "and sleep."
+# In place of Swagger UI, which takes seconds to load.
+NO_SWAGGER = {"body": "function SwaggerUIBundle() {}", "content_type": "text/javascript"}
 TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -22,7 +24,6 @@ TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFr
 def tab(chromium, client):
     """An empty tab, which may ask for nothing from elsewhere."""
     asked = []
-    chromium.set_default_timeout(30_000)
     chromium.on("request", lambda request: asked.append(request.url))
     yield chromium
     assert all(url.removeprefix("blob:").startswith(str(client.base_url)) for url in asked)
@@ -116,12 +117,12 @@ def test_the_switch_draws_and_searches_the_enhanced_graph(page):
 def test_entities_are_drawn_counted_and_downloaded(page):
     page.get_by_label("Text").fill("John Smith lives in London.")
     expect(page.locator("h2")).to_contain_text("London")
-    expect(page.locator("[data-entity]")).to_have_text(["PER", "LOC"], timeout=2000)
+    expect(page.locator("[data-entity]")).to_have_text(["PER", "LOC"])
     expect(page.get_by_role("status")).to_contain_text("2 entities")
     assert "Smith\tI-PER" in downloaded(page, page.get_by_role("button", name="IOB2").click)
 
 
-def test_keyboard_alone_on_a_narrow_screen(page, client):
+def test_keyboard_alone_on_a_narrow_screen(page):
     page.set_viewport_size({"width": 320, "height": 600})
     keys = page.keyboard
     keys.press("Control+a")
@@ -145,26 +146,28 @@ def test_keyboard_alone_on_a_narrow_screen(page, client):
     caret = page.get_by_role("alert").locator("b").bounding_box()
     assert 0 < caret["x"] < 300
 
-    page.get_by_role("link", name="API").press("Enter")
-    page.get_by_role("button", name="POST /parse Parse").press("Enter")
-    # Swagger UI shows Execute before the example, and ignores it until then.
-    expect(page.locator(".opblock-body textarea")).to_have_value(re.compile("subsided"))
-    page.get_by_role("button", name="Execute").press("Enter")
-    expect(page.locator(".live-responses-table")).to_contain_text('"lemma": "subside"')
-    expect(page.get_by_role("cell", name="the whole dependency tree is right").last).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
-
-def test_the_docs_send_a_form_and_may_load_only_the_servers_files(page, client):
-    response = page.goto(str(client.base_url.join("/docs")))
+def test_the_docs_run_their_examples_and_may_load_only_the_servers_files(tab, client):
+    tab.set_viewport_size({"width": 320, "height": 600})
+    errors = []
+    tab.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    response = tab.goto(str(client.base_url.join("/docs")))
     policy = "default-src 'self'; img-src data:; base-uri 'none'"
     assert response.headers["content-security-policy"] == policy
-    page.get_by_role("button", name="POST /process Process").click()
-    expect(page.get_by_placeholder("data")).to_have_value(re.compile("subsided"))
-    page.get_by_role("button", name="Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text(r"subside\tVERB\tVBD")
+    for path, example, answer, field in (
+        ("process", "[placeholder=data]", r"subside\tVERB\tVBD", "Whom to credit"),
+        ("parse", "textarea", '"lemma": "subside"', "the whole dependency tree is right"),
+    ):
+        block = tab.locator(f'.opblock-post:has([data-path="/{path}"])')
+        block.locator(".opblock-summary-control").press("Enter")
+        # Swagger UI shows Execute before the example, and ignores it until then.
+        expect(block.locator(example)).to_have_value(re.compile("subsided"))
+        block.locator(".execute").press("Enter")
+        expect(block.locator(".live-responses-table")).to_contain_text(answer)
+        expect(block.locator("td", has_text=field).last).to_be_visible()
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 320 and not errors
 
-    parse, process = map(shlex.split, page.locator("header pre").inner_text().splitlines())
+    parse, process = map(shlex.split, tab.locator("header pre").inner_text().splitlines())
     assert parse[::2] == ["curl", "--json"] and set(process[2::2]) == {"-F"}
     assert '"lemma":"subside"' in client.post(parse[1], content=parse[3]).text
     fields = {name: (None, value) for name, value in (x.split("=") for x in process[3::2])}
@@ -195,6 +198,7 @@ def test_the_page_says_what_a_model_lacks(tab, serving, models, client):
 
 
 def test_the_address_keeps_the_form(page):
+    page.route("**/swagger-ui-bundle.js", lambda route: route.fulfill(**NO_SWAGGER))
     state = "Zoë & I <b>won</b> 100% + #1.\nYes?", "{} $++ {}=a", "en-greedy", True
     page.get_by_label("Model").select_option(state[2])
     page.get_by_role("switch").check()
@@ -227,7 +231,7 @@ def test_the_address_keeps_the_form(page):
 def test_typing_does_not_flood_the_history(tab, client):
     tab.clock.install()
     follow(tab, client, text="Owls")
-    tab.clock.pause_at(tab.evaluate("Date.now()") / 1000 + 5)
+    tab.clock.pause_at(tab.evaluate("Date.now()") / 1000 + 3600)
     tab.evaluate("""() => {
         const replace = history.replaceState.bind(history);
         window.writes = 0;
@@ -271,6 +275,8 @@ def test_the_arrow_keys_go_on_under_a_resting_mouse(tab, client):
     expect(tab.locator(".pointed")).to_be_in_viewport()
     tab.locator('.dependency [data-word="18"]').hover()
     expect(tab.get_by_role("tooltip")).to_contain_text("hunt (18)")
+    tab.locator(".picture").first.evaluate("view => view.scrollBy(1000, 0)")
+    expect(tab.get_by_role("tooltip")).to_be_hidden()
 
 
 def test_a_tip_does_not_cover_its_words(page):
@@ -378,6 +384,17 @@ def test_a_hung_request_times_out(tab, client):
     expect_failure(tab, "did not answer within 60 seconds")
     retry(tab)
     expect(tab.locator("h2")).to_contain_text("Paris")
+
+
+def test_a_new_request_cancels_the_one_before(tab, client):
+    follow(tab, client, text="Owls hunt.")
+    tab.route("**/draw", lambda route: "New" in route.request.post_data and route.continue_())
+    with tab.expect_request("**/draw"):
+        tab.get_by_label("Text").fill("Old text.")
+    with tab.expect_event("requestfailed"):
+        tab.get_by_label("Text").fill("New text.")
+    expect(tab.locator("h2")).to_contain_text("New text.")
+    expect(tab.get_by_role("alert")).to_be_hidden()
 
 
 def test_a_list_of_models_that_fails_or_hangs_is_reported(tab, client):

@@ -50,7 +50,17 @@ function place() {
   tip.style.top = `${tops.find((top) => top >= 0 && top + height <= innerHeight) ?? tops[0]}px`;
 }
 
-addEventListener("scroll", () => pointed && place(), true);
+// The tip follows its part, until that scrolls out of its picture.
+function follow({ target }) {
+  if (!pointed) return;
+  const view = pointed.closest(".picture");
+  const { left, right } = view.getBoundingClientRect();
+  const { middle } = around(pointed);
+  if (target === view && (middle < left || middle > right)) point(null);
+  else place();
+}
+
+addEventListener("scroll", follow, true);
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") point(null);
 });
