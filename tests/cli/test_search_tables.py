@@ -95,6 +95,26 @@ def test_a_field_has_its_own_words_and_a_row_without_matches(command, corpus):
     }
 
 
+def test_a_spreadsheets_columns_are_keys_as_they_look(command):
+    rows = ["ID,Text,Town,Score", "a,Go.,Liège,-1E-07", "b,Go.,Lie\u0300ge ,-1E-07"]
+    Path("e.csv").write_text("\n".join(rows), "utf-8")
+
+    def counts(keys):
+        return [row[:2] for row in table(command("search", "{$}", "e.csv", "--by", keys).out)[1:]]
+
+    assert counts("ID") == counts("record.id") == [["a", "1"], ["b", "1"]]
+    assert counts("town") == [["Liège", "2"]]
+    assert counts("score") == [["-1E-07", "2"]]
+
+
+def test_several_parses_do_not_inflate_a_count_silently(command):
+    for name, count in ("k.conllu", 3), ("k.jsonl", 1):
+        command("parse", "-t", "Owls hunt small mice.", "--best", "3", "-o", name)
+        _, out, err = command("search", "{$}", name, "--by", "file")
+        assert table(out)[1][1:3] == [str(count), str(5 * count)]
+        assert err.count("several parses") == (count > 1)
+
+
 def test_files_count_no_traces_and_may_be_empty(command):
     Path("empty.conllu").touch()
     files = ["empty.conllu", "a.mrg", "a.trees"]
@@ -259,17 +279,19 @@ def test_a_stream_is_read_once_for_all_patterns_and_an_empty_record_has_a_row(co
 
 
 def test_quotes_around_a_pattern_are_not_those_of_a_label(command):
-    lines = ['"NP <, DT"', "'NP <, DT'", '"NP<,DT"', '"__ < ""The"""', '"The"', '","']
+    lines = ['"NP <, DT"', "'NP <, DT'", '"NP<,DT"', '"__ < ""The"""', '"The"', '","', "The"]
     text = "".join(f"p{n}\t{line}\t\n" for n, line in enumerate(lines))
     Path("p").write_text(f'Name\tPattern\n"# a, b"\t\n\t\n{text}')
     out = command("search", "--patterns", "p", stdin="(NP (DT The) (PUNCT ,))").out
-    assert table(out)[1][3:] == ["1"] * 6
+    assert table(out)[1][3:] == ["1"] * 7
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("NP", "a name, a tab and a pattern"),
+        ("Passive patterns", "looks like a title"),
+        ("Passives (2024)", "looks like a title"),
         ("b\tNP <", "the pattern ends"),
         ("file\tNP", "column file"),
         ("a = 1", "defined above"),

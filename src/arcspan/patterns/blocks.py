@@ -198,13 +198,15 @@ def _entries(items: Iterable[object]) -> Iterator[SentenceRef | tuple[Document, 
 def _sentence_blocks(
     entries: Iterable[SentenceRef | tuple[Document, Origin]], needs: Collection[Needs]
 ) -> Iterator[Block]:
-    block, seen, source = _SentenceBlock(), 0, None
+    block, seen, source, ranked = _SentenceBlock(), 0, None, False
     missing: Counter[str] = Counter()
     for entry in entries:
         if isinstance(entry, tuple):
             block.add_document(*entry)
         elif len(entry.sentence):
             seen += 1
+            if entry.source and not ranked and (ranked := (entry.sentence.rank or 1) > 1):
+                logger.warning("%s: each of a sentence's several parses counts.", entry.source)
             if unmet := [each for each in needs if not each.met_by(entry.sentence)]:
                 missing.update({"constituency" if x.constituents else "dependency" for x in unmet})
                 source = entry.source

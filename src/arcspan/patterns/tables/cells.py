@@ -9,7 +9,7 @@ from arcspan.formats.csv_writer import DELIMITERS, cell
 from arcspan.formats.records import spelled_field
 
 FIELD_PREFIX = "record."
-_NEGATIVE = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
+_NEGATIVE = re.compile(r"-[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
 def field_text(value: object) -> str:

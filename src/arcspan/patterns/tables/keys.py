@@ -30,12 +30,16 @@ class DocumentKey(NamedTuple):
     title: str
     field: str | None
 
+    @property
+    def is_id(self) -> bool:
+        return (self.field or "").lower() in _IDS
+
     def value(self, file: str, origin: Origin) -> str:
         if self.field is None:
             return file
         if (name := field_named(origin.record, self.field)) is not None:
-            return field_text(origin.record[name])
-        return origin.id or "" if self.title in _IDS else ""
+            return unicodedata.normalize("NFC", field_text(origin.record[name]).strip())
+        return (origin.id or "") if self.is_id else ""
 
 
 class MatchKey(NamedTuple):
@@ -129,7 +133,7 @@ class FieldCheck:
         self.missing = [
             key.field
             for key in keys
-            if isinstance(key, DocumentKey) and key.field and key.title not in _IDS
+            if isinstance(key, DocumentKey) and key.field and not key.is_id
         ]
         self._seen: dict[str, None] = {}
 

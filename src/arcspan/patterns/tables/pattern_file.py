@@ -18,6 +18,8 @@ _LINE = re.compile(r"([^\t=]+(?=\t)|[^\s=]+)\s*(.*)", re.DOTALL)
 # Quotes around more than one label are a spreadsheet's or a shell's, and not Tregex's.
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"|\'([^\']+)\'')
 _NO_LABEL = re.compile(r'[\s<>{@/"].|.[\s<>$"]|=\w')
+# Any word is a Tregex pattern, so a title of two words would pass for a name and a pattern.
+_WORD = re.compile(r"\(?[^\W_][\w'’-]*\)?")
 
 
 class PatternFile(NamedTuple):
@@ -34,13 +36,14 @@ def read_pattern_file(path: FilePath, encoding: str | None = None) -> PatternFil
     for number, line in numbered_lines(path, encoding):
         if not (line := line.strip()) or line.startswith(("#", '"#')):
             continue
+        if not file.columns and line.lower().replace('"', "").split() == ["name", "pattern"]:
+            continue
         try:
             name, definition = _split(line)
-            if file.columns or (name.lower(), definition.lower()) != ("name", "pattern"):
-                _define(file, name, definition)
-                lines[name] = number
+            _define(file, name, definition)
         except UsageError as error:
             raise DataError(str(error), source, number) from None
+        lines[name] = number
     if not file.patterns:
         raise DataError("holds no pattern; a line is a name, a tab and a pattern", source)
     known = {*SIZES, *(name for name, _ in file.patterns)}
@@ -57,6 +60,11 @@ def _split(line: str) -> tuple[str, str]:
     if not found or not found[2]:
         raise UsageError("a line is a name, a tab and a pattern, or NAME = FORMULA")
     name, definition = found[1].strip(), found[2]
+    if "\t" not in line and _WORD.fullmatch(definition) and not definition.isupper():
+        raise UsageError(
+            f"{excerpt(line)} looks like a title, which needs a # before it; to count the word "
+            f"{excerpt(definition)}, put a tab before that"
+        )
     if quoted := _QUOTED.fullmatch(definition):
         inside = quoted[2] or quoted[1].replace('""', '"')
         definition = inside if name.startswith('"') or _NO_LABEL.search(inside) else definition
