@@ -122,6 +122,13 @@ def test_a_layer_that_one_side_lacks_is_named_and_not_drawn_as_right(report):
     assert tables(page)["Entities: 1 difference"] == [["(none)", "PER", "1", "2"]]
 
 
+def test_features_that_follow_from_the_tree_are_no_layer(report):
+    system = re.sub("Number=Sing", "_", GOLD).replace("Mood=Ind|Tense=Past", "ExtPos=ADP|Typo=Yes")
+    page = report(system, GOLD)
+    assert "since the system has none: features." in page and "0 differences" in page
+    assert "features 3." in report(system.replace("|Typo", "|Tense=Pres|Typo"), GOLD)
+
+
 def test_the_summary_covers_what_is_not_drawn(report):
     system, gold = PLAIN + GOLD.replace("NOUN", "ADV") * 2, PLAIN + GOLD * 2
     whole = report(system, gold)
@@ -137,6 +144,14 @@ def test_the_summary_covers_what_is_not_drawn(report):
         assert set(re.findall(r'href="#s(\d)', page)) == set(drawn)
     assert "Summary" not in report(system, gold, "--no-summary", to="svg")
     assert "the gold's last 2 sentences" in report(PLAIN, gold)
+
+
+def test_without_a_summary_reading_stops_at_the_last_chosen_sentence(report):
+    system, gold = GOLD * 2 + PLAIN, GOLD + GOLD.replace("NER=B-PER", "_")
+    page = report(system, gold, "-s", "2", "--no-summary")
+    assert re.findall(r'<section id="s(\d)', page) == ["2"] and "1 difference: entities 1." in page
+    page = report(system, gold, "-s", "1", "--no-summary", "--only-differences", to="svg")
+    assert "No differences" in page and "Summary" not in page
 
 
 def test_rules_make_the_graph_that_is_compared(report):

@@ -163,11 +163,14 @@ def show(
             subjects: Iterable[Subject] = (Subject(x.number, graphed(x.system[0])) for x in found)
         else:
             expected, names = read_sentences(gold, encoding=encoding), (source_name(gold), source)
-            report = ErrorReport(map(graphed, sentences), expected, names, tree)
-            chosen = list(selection.of(report.passages, source))
-            chosen = list(filter(report.differs, chosen)) if only_differences else chosen
+            system, select = map(graphed, sentences), partial(selection.of, source=source)
+            report = ErrorReport(system, expected, names, tree, select, whole=not no_summary)
+            chosen = [x for x in report.chosen if report.differs(x) or not only_differences]
             subjects = report.subjects(chosen)
-            summary = [] if no_summary and chosen else report.summary(chosen)
+            if not no_summary:
+                summary = report.summary(chosen)
+            elif not chosen:
+                summary = ["No differences in what was compared."]
         drawn = entries(subjects, style, source)
         content = Page(
             chain(list(islice(drawn, 1)), drawn),  # fail on bad input before writing anything

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -37,12 +38,16 @@ SHOWN: dict[str | None, frozenset[Layer]] = {
     DEPENDENCY: frozenset(Layer) - _IN_TREES,
     CONSTITUENCY: _BREAKS | _IN_TREES,
 }
+# A model without features still writes the two that UD's validator derives from the tree.
+_PREDICTED = re.compile(r"(?:^|\|)(?!ExtPos=|Typo=)")
 _IS_IN: dict[Layer, Callable[[Sentence], bool]] = {
     Layer.TOKENS: lambda sentence: bool(sentence.multiwords),
     Layer.UPOS: lambda sentence: any(sentence.columns.upos),
     Layer.XPOS: lambda sentence: any(sentence.columns.xpos),
     Layer.LEMMAS: lambda sentence: any(sentence.columns.lemma),
-    Layer.FEATURES: lambda sentence: any(sentence.columns.feats),
+    Layer.FEATURES: lambda sentence: any(
+        x and _PREDICTED.search(x) for x in sentence.columns.feats
+    ),
     Layer.HEADS: lambda sentence: any(head is not None for head in sentence.columns.head),
     Layer.RELATIONS: lambda sentence: any(sentence.columns.deprel),
     Layer.ENHANCED: lambda sentence: any(sentence.columns.deps),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from arcspan.document import DataError, Sentence, normalise
 from arcspan.document.ranking import first_parses
@@ -50,24 +50,37 @@ _STRICTER = (
 class ErrorReport:
     """Both sides are held in memory, as for `score`. `only` names one kind of tree to compare.
 
-    The gold may go on after the system's last sentence.
+    `select` picks the `chosen` passages. A summary needs the `whole` input; without it, reading
+    ends where `select` stops. The gold may go on after the system's last sentence.
     """
 
     def __init__(
-        self, system: Iterable[Sentence], gold: Iterable[Sentence], names: Names, only: str | None
+        self,
+        system: Iterable[Sentence],
+        gold: Iterable[Sentence],
+        names: Names,
+        only: str | None,
+        select: Callable[[Iterable[Passage]], Iterable[Passage]],
+        whole: bool,
     ) -> None:
         self._names, self._only = names, only
-        unread = first_parses(gold)
-        self.passages = list(passages(system, unread, names))
-        self._beyond = sum(1 for sentence in unread if len(normalise(sentence)))
-        self._system = [sentence for passage in self.passages for sentence in passage.system]
-        self._gold = [sentence for passage in self.passages for sentence in passage.gold]
+        self._system: list[Sentence] = []
+        self._gold: list[Sentence] = []
+        self._unread = first_parses(gold)
+        read: Iterable[Passage] = map(self._held, passages(system, self._unread, names))
+        read = list(read) if whole else read
+        self.chosen = list(select(read))
         self._files = Coverage.of(self._system, self._gold)
         self._tally, self._differing = Tally(), set()
-        for passage in self.passages:
+        for passage in read if whole else self.chosen:
             self._tally.add(passage.number, found := self._compare(passage))
             if found.differences:
                 self._differing.add(passage.number)
+
+    def _held(self, passage: Passage) -> Passage:
+        self._system += passage.system
+        self._gold += passage.gold
+        return passage
 
     def _compare(self, passage: Passage) -> Comparison:
         coverage = Coverage.of(passage.system, passage.gold, self._only, self._files)
@@ -91,11 +104,9 @@ class ErrorReport:
             f"This summary covers the whole input{rest * (count < tally.sentences)}.",
             *tally.gaps(self._only),
         ]
-        if self._beyond:
-            beyond = counted(self._beyond, "sentence")
-            blocks.append(
-                f"Not compared or scored: the gold's last {beyond}, after the input ends."
-            )
+        if beyond := sum(1 for sentence in self._unread if len(normalise(sentence))):
+            last = counted(beyond, "sentence")
+            blocks.append(f"Not compared or scored: the gold's last {last}, after the input ends.")
         blocks += [Heading("Scores"), *self._scores(), _STRICTER]
         if tables := tally.confusion_tables({passage.number for passage in drawn}):
             blocks += [Heading("Commonest confusions"), tables]
