@@ -6,8 +6,11 @@ import json
 import pickle
 import random
 import re
+import subprocess
+import sys
 
 import conllu
+import numpy as np
 import pytest
 from formats.samples import CONLLU, TREES, validator_faults
 from formats.samples import conllu as rows
@@ -147,3 +150,63 @@ def test_a_choice_does_not_replace_its_own_file(nlp, saved):
         assert sentences(arcspan.read(path.with_name("b.conllu"))) == [first]
     arcspan.write(first, path, overwrite=True)
     assert path.read_text("utf-8") == CONLLU[: CONLLU.index("# newpar")]
+
+
+def test_sentences_of_two_processes_stay_in_their_documents(written):
+    program = (
+        "import arcspan, pickle, sys\n"
+        "pickle.dump(next(arcspan.read('-', 'conllu')).sentences, sys.stdout.buffer)"
+    )
+    found = []
+    for name in "ab":
+        given = treebank(name).encode()
+        run = subprocess.run([sys.executable, "-c", program], input=given, capture_output=True)
+        found += pickle.loads(run.stdout)
+    assert re.findall("newdoc id = (.*)", written(found, "conllu")) == ["a0", "b0"]
+
+
+def test_records_are_not_compared(nlp, written):
+    given = [Document(text, record={"vector": np.zeros(2)}) for text in TEXTS]
+    assert written(sentences(nlp.pipe(given)), "conllu").count("# newdoc") == 3
+
+
+@pytest.mark.parametrize("id", [None, "a"])
+def test_a_document_s_sentences_can_be_filtered_and_reordered(nlp, written, tmp_path, id):
+    documents = list(nlp.pipe(Document(text, id=id) for text in [TEXTS[0], *TEXTS]))
+    documents[0].sentences.reverse()
+    del documents[1].sentences[1], documents[2].sentences[0]
+    expected = [[each.text for each in document.sentences] for document in documents]
+    text = written(documents, "conllu", spaces=True)
+    assert validator_faults(text, tmp_path) == ""
+    again = list(arcspan.read(io.StringIO(text), "conllu"))
+    assert [[each.text for each in document.sentences] for document in again] == expected
+    assert written(again, "text").split() == " ".join(map(" ".join, expected)).split()
+    assert json.loads(written(documents[1], "jsonl"))["text"] == TEXTS[0]
+    assert documents[2].to_conllu() == written(documents[2], "conllu")
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_built_sentence_can_take_another_s_place(nlp, written, tmp_path, place):
+    document = nlp(Document("Cats nap. Dogs nap.", id="a"))
+    words = [*document.sentences[place].text[:4], "nap", "."]
+    built = arcspan.Sentence.from_words(words, text=document.sentences[place].text)
+    document.sentences[place] = nlp(built).sentences[0]
+    text = written(document, "conllu")
+    assert validator_faults(text, tmp_path) == "" and text.startswith("# newdoc id = a\n")
+    line = json.loads(written(document, "jsonl"))
+    for word in (word for each in line["sentences"] for word in each["words"]):
+        assert line["text"][word["start_char"] : word["end_char"]] == word["text"]
+
+
+def test_a_choice_that_is_parsed_again_is_valid(nlp, saved, written, tmp_path):
+    parsed = sentences(nlp.pipe(TEXTS))
+    gold = sentences(arcspan.read(saved("a.conllu", treebank("a"))))
+    chosen = [parsed[1], parsed[4], gold[1], gold[3], parsed[0]]
+    for documents in nlp(chosen), nlp.pipe(chosen):
+        assert validator_faults(written(documents, "conllu"), tmp_path) == ""
+
+
+def test_an_output_that_was_never_read_may_be_emptied(nlp, tmp_path):
+    arcspan.write(nlp("Owls hunt."), tmp_path / "a.jsonl")
+    arcspan.write([], tmp_path / "a.jsonl")
+    assert (tmp_path / "a.jsonl").read_bytes() == b""

@@ -64,6 +64,15 @@ def test_the_score_is_that_of_the_tree_that_remains(command, full):
     assert not re.search(r'"confidence": ?\d', saved) and json.loads(saved)["sentences"]
 
 
+def test_parses_that_differ_only_in_a_relation_become_one_without_relations(command):
+    given = "".join(
+        f"# rank = {rank}\n# dependency_score = -{rank}\n"
+        + rows(f"1 a _ _ _ _ 0 root\n2 b _ _ _ _ 1 {x}")
+        for rank, x in enumerate(["obj", "obl"], 1)
+    )
+    assert command("convert", "--without", "deprel", stdin=given).out.count("# rank") == 1
+
+
 def test_empty_nodes_go_with_deps_and_traces_with_the_tree(command):
     given = rows("1 Hi hi X _ _ 0 root 1.1:dep\n1.1 is be AUX _ _ _ _ 0:root")
     assert command("convert", "--without", "deps", stdin=given).out == rows("1 Hi hi X _ _ 0 root")

@@ -95,9 +95,11 @@ class Document:
     def to_conllu(self, *, confidence: bool = False, offsets: bool = False) -> str:
         """The text that `arcspan.write` would put in a CoNLL-U file."""
         from arcspan.formats.options import WriteOptions
+        from arcspan.formats.selection import as_documents
         from arcspan.formats.writing import encoded
 
-        return b"".join(encoded([self], "conllu", WriteOptions(confidence, offsets))).decode()
+        options = WriteOptions(confidence, offsets)
+        return b"".join(encoded(as_documents([self]), "conllu", options)).decode()
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with a row for each word. `sentence` indexes `self.sentences`.

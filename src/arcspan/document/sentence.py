@@ -46,8 +46,12 @@ class Provenance(NamedTuple):
     id: str | None
     record: dict[str, Any]
     document: int  # a serial number, which the parts of a document share
-    stream: int  # that of the call that read or parsed it
+    stream: int  # that of the call that read or parsed it; it is random, so processes differ
     number: int  # how many sentences that call gave before it
+    size: int  # how many its document, or its part of one, had
+
+    def follows(self, other: Provenance) -> bool:
+        return self.stream == other.stream and self.number == other.number + 1
 
 
 def comment_key(comment: str) -> str:

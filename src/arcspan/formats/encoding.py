@@ -17,7 +17,7 @@ from typing import IO
 
 from arcspan.document import DataError, UsageError
 from arcspan.system.file_objects import FileObject
-from arcspan.system.files import is_stream, note_reading
+from arcspan.system.files import is_stream
 from arcspan.system.paths import FilePath, compression, is_standard, source_name
 
 BLOCK_BYTES = 1 << 16
@@ -63,7 +63,6 @@ def read_blocks(path: FilePath, meter: Meter | None = None) -> Iterator[bytes]:
     """
     from xopen import xopen
 
-    note_reading(path)
     if isinstance(path, FileObject) and path.takes_text:
         yield from iter(partial(path.read, BLOCK_BYTES), b"")
         return

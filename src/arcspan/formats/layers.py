@@ -25,6 +25,7 @@ LAYERS = (*KEEPABLE_COLUMNS, "constituency", "confidence")
 _GROUPS = {"dependencies": ("head", "deprel", "deps"), "entities": ("ner",)}
 _HELD_BY = {"trees": ("constituency", "xpos"), "iob2": ("ner",)}  # nothing would be left of these
 _ARC_CONFIDENCE = frozenset({"head", "deprel", "confidence"})  # each of these takes it along
+_RANKED = frozenset({"head", "deprel", "constituency"})  # alternatives differ in these
 # The comments and the keys of MISC, with the layers that take each along.
 _COMMENTS = {
     TREE_KEY: {"constituency"},
@@ -66,7 +67,7 @@ def without_layers(document: Document, layers: Collection[str]) -> Document:
     if not layers:
         return document
     sentences = document.sentences
-    if "head" in layers or "constituency" in layers:
+    if not _RANKED.isdisjoint(layers):
         sentences = gathered(sentences)  # some alternatives may be left with nothing to tell apart
     stripped = (_without(each, layers) for each in sentences)
     return replace(document, sentences=[each for each in stripped if len(each) or each.brackets])
@@ -112,7 +113,7 @@ def _without(sentence: Sentence, layers: Collection[str]) -> Sentence:
     if "head" in layers:
         new.dependency_score = None
     new.alternatives = [_without(parse, layers) for parse in new.alternatives]
-    if goes(("head", "constituency")):
+    if goes(_RANKED):
         _drop_what_ranked(new)
     return new
 
@@ -120,7 +121,8 @@ def _without(sentence: Sentence, layers: Collection[str]) -> Sentence:
 def _drop_what_ranked(sentence: Sentence) -> None:
     """After a tree has gone, only the other one has a score and sets alternatives apart."""
     scores = sentence.dependency_score, sentence.constituency_score
-    sentence.score = next((score for score in scores if score is not None), None)
+    if None in scores:
+        sentence.score = next((score for score in scores if score is not None), None)
     sentence.pieced &= sentence.brackets is not None or any(sentence.columns.head)
     distinct: list[Sentence] = []
     for parse in sentence.alternatives:

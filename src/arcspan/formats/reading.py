@@ -88,8 +88,8 @@ def _open(
     forced = f"--from {'lines' if expected == 'lines' else name or 'text'} reads it as it is"
     if format is None:
         refuse_foreign(path, forced)
+    note_reading(path)
     if name == "parquet":
-        note_reading(path)
         return name, iter(())
     chunks, held = read_text(path, encoding, meter, escape=name == "jsonl"), ""
     while len(held) < _BEGINNING_CHARACTERS and (chunk := next(chunks, None)) is not None:

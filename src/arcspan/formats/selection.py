@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import count, groupby
+from itertools import chain, count, groupby, pairwise
 
-from arcspan.document import Document, Sentence, normalise
+from arcspan.document import Document, Sentence, Word, normalise
 from arcspan.document.ranking import repeats
 from arcspan.document.sentence import Provenance, comment_key, space_follows
 from arcspan.formats.identifiers import UniqueIds, own_id, sentence_id, with_id
 from arcspan.formats.long_documents import sentence_parts
+from arcspan.formats.rearranged import is_rearranged, share_offsets, with_true_text
 from arcspan.formats.spaces import with_token_values
 
-_SERIALS = count(1)
-_UNKNOWN = Provenance(None, None, {}, 0, 0, 0)
+Item = Document | Sentence
+
+_UNKNOWN = Provenance(None, None, {}, 0, 0, 0, 0)
 _NEWDOC = ("newdoc", "newdoc id")
 
 
 def with_provenance(documents: Iterable[Document]) -> Iterator[Document]:
     """Pass the documents on, and tell each new sentence in them where it comes from."""
-    stream = serial = next(_SERIALS)
+    stream = serial = int.from_bytes(os.urandom(8), "big")
     numbers = count()
     for document in documents:
-        serial = serial if document.part else next(_SERIALS)
+        serial += not document.part
         shared = document.source, document.id, document.record, serial, stream
         for sentence, number in zip(document.sentences, numbers, strict=False):
             if sentence.provenance is None:
-                sentence.provenance = Provenance(*shared, number)
+                sentence.provenance = Provenance(*shared, number, len(document.sentences))
             for parse in sentence.alternatives:
                 parse.provenance = sentence.provenance
         yield document
@@ -36,6 +39,15 @@ def with_provenance(documents: Iterable[Document]) -> Iterator[Document]:
 
 def _provenance(sentence: Sentence) -> Provenance:
     return sentence.provenance or _UNKNOWN
+
+
+def _follows(sentence: Sentence, previous: Sentence) -> bool:
+    """Whether the one was read or parsed just after the other."""
+    return _provenance(sentence).follows(_provenance(previous))
+
+
+def _name(id: str | None) -> str:
+    return " ".join((id or "").split())
 
 
 def _with_newdoc(sentence: Sentence, lines: list[str]) -> Sentence:
@@ -46,7 +58,9 @@ def _with_newdoc(sentence: Sentence, lines: list[str]) -> Sentence:
 
 
 def _numbered(sentence: Sentence) -> Sentence:
-    """A copy with the comments that CoNLL-U requires. Its id is yet to be made unique."""
+    """The sentence with the comments that CoNLL-U requires. Its id is yet to be made unique."""
+    if sentence.verbatim or sentence.id is not None:
+        return sentence
     suffix = f"-rank{sentence.rank}" if (sentence.rank or 1) > 1 else ""
     comments = [f"# sent_id = 1{suffix}", *sentence.comments]
     if sentence.comment("text") is None:
@@ -56,24 +70,46 @@ def _numbered(sentence: Sentence) -> Sentence:
     )
 
 
-def _with_final_space(sentence: Sentence) -> Sentence:
+def _sentences(item: Item) -> list[Sentence]:
+    return item.sentences if isinstance(item, Document) else [item]
+
+
+def _unspaced_end(sentence: Sentence) -> int | None:
+    """The first word of the last token, if that token says `SpaceAfter=No`."""
+    token = Word(sentence, len(sentence) - 1).token if len(sentence) else None
+    return token.index if token and not space_follows(token.misc) else None
+
+
+def _leading_to(sentence: Sentence, following: Sentence) -> Sentence:
     """The validator allows no `SpaceAfter=No` before a new paragraph."""
-    for start, _, _, misc in list(sentence.surface())[-1:]:
-        if not space_follows(misc):
-            return with_token_values(sentence, {start: {"SpaceAfter": None}})
+    opens = following.starts("newdoc") or following.starts("newpar")
+    if opens and (start := _unspaced_end(sentence)) is not None:
+        return with_token_values(sentence, {start: {"SpaceAfter": None}})
     return sentence
 
 
-class _Arranger:
-    """Makes ids unique and `newdoc` true in one output. `taken` holds the ids of both kinds."""
+def _with_true_end(item: Item, following: Sentence) -> Item:
+    """The item as it stands before a sentence. A document keeps what its own source said."""
+    if isinstance(item, Sentence):
+        return _leading_to(item, following)
+    *others, last = item.sentences
+    last = last if _follows(following, last) else _leading_to(last, following)
+    return replace(item, sentences=[*others, last])
 
-    def __init__(self, taken: UniqueIds) -> None:
-        self._taken = taken
+
+class _Arranger:
+    """Makes ids unique and `newdoc` true in one output.
+
+    `stems` renames whole documents, and `taken` holds each sentence's id and each `newdoc`'s.
+    """
+
+    def __init__(self, stems: UniqueIds, taken: UniqueIds) -> None:
+        self._stems, self._taken = stems, taken
         self._previous: Sentence | None = None
         self._highest = 0  # of the ids that are bare numbers
         self._last_id = ""  # of the last sentence that was no repeat
         self._in_document = False  # whether a `newdoc` has been written
-        self._picking = False  # whether a sentence has come without its document
+        self._picking = False  # whether a sentence has come out of its place in a document
         self._unbroken = True  # whether all so far follow each other as they were read
 
     def _is_new(self, id: str) -> bool:
@@ -81,8 +117,8 @@ class _Arranger:
 
     def _free_id(self, sentence: Sentence, id: str) -> str:
         """An id that arcspan gave keeps its form, `STEM-NUMBER`. Any other gets `.2`, `.3`, ..."""
-        found, own = self._taken.claim(id), own_id(sentence)
-        if own is None:
+        found = self._taken.claim(id)
+        if (found == id and not id.isdecimal()) or (own := own_id(sentence)) is None:
             return found
         stem, number = own
         while found != id:
@@ -93,14 +129,15 @@ class _Arranger:
         return id
 
     def _with_free_id(self, sentence: Sentence, rename: bool) -> Sentence:
+        """Without `rename`, only an id that arcspan gave is changed."""
         if not (id := sentence.id):
             return sentence
         repeat = self._previous is not None and repeats(sentence, self._previous)
         suffix = f"-rank{sentence.rank}" if repeat and id.endswith(f"-rank{sentence.rank}") else ""
         free = self._free_id(sentence, self._last_id + suffix if suffix else id)
-        if rename and free != id:
-            sentence = with_id(sentence, free)
-        self._last_id = self._last_id if repeat else free if rename else id
+        if free != id and (rename or own_id(sentence)):
+            sentence, id = with_id(sentence, free), free
+        self._last_id = self._last_id if repeat else id
         for parse in sentence.alternatives[1:]:
             self._taken.claim(parse.id or "")
         return sentence
@@ -116,7 +153,7 @@ class _Arranger:
             return _with_newdoc(sentence, []) if opens else sentence
         if not (opens or self._in_document):
             return sentence
-        id = sentence.comment("newdoc id") if opens else " ".join((here.id or "").split())
+        id = sentence.comment("newdoc id") if opens else _name(here.id)
         if self._names_document(id):
             return sentence if opens else _with_newdoc(sentence, [f"# newdoc id = {id}"])
         return _with_newdoc(sentence, ["# newdoc"])
@@ -124,8 +161,7 @@ class _Arranger:
     def _placed(self, sentence: Sentence, alone: bool) -> Sentence:
         """The sentence as it is written next. A document's own sentences keep their `newdoc`."""
         if self._previous is not None and self._unbroken:
-            before, here = _provenance(self._previous), _provenance(sentence)
-            self._unbroken = (before.stream, before.number + 1) == (here.stream, here.number)
+            self._unbroken = _follows(sentence, self._previous)
         rename = self._picking and not (self._unbroken and sentence.verbatim)
         placed = self._with_free_id(sentence, rename)
         if alone and not self._unbroken:
@@ -137,52 +173,72 @@ class _Arranger:
         self._previous = sentence
         return placed
 
-    def arranged(self, items: Iterable[Document | Sentence]) -> Iterator[Document | Sentence]:
-        """The items with their final comments. A sentence waits until the next item is known."""
-        held: Sentence | None = None
+    def _with_one_newdoc(self, document: Document) -> list[Sentence]:
+        """The sentences of a rearranged document, with ids. Only the first says `newdoc`."""
+        name, (first, *others) = _name(document.id), map(_numbered, document.sentences)
+        marked = name or self._in_document or any(x.starts("newdoc") for x in document.sentences)
+        line = f"# newdoc id = {name}" if name else "# newdoc"
+        if document.part or line not in first.comments:
+            first = _with_newdoc(first, [line] if marked and not document.part else [])
+        return [first, *(_with_newdoc(each, []) for each in others)]
+
+    def _placed_document(self, document: Document, rearranged: bool) -> Document:
+        if rearranged:
+            given = self._with_one_newdoc(document)
+        else:
+            given = next(self._stems.apply([document])).sentences
+        found = [self._placed(each, alone=False) for each in given]
+        for place, (before, after) in enumerate(() if self._unbroken else pairwise(found)):
+            found[place] = before if _follows(after, before) else _leading_to(before, after)
+        document = replace(document, sentences=found)
+        return with_true_text(document) if rearranged else document
+
+    def arranged(self, items: Iterable[Item]) -> Iterator[Item]:
+        """The items with their final comments.
+
+        One that ends in `SpaceAfter=No` waits until the next is known.
+        """
+        held: Item | None = None
         for item in items:
-            if isinstance(item, Document):
-                sentences = [self._placed(each, alone=False) for each in item.sentences]
+            loose = isinstance(item, Sentence) or is_rearranged(item)
+            self._picking |= loose
+            if isinstance(item, Sentence):
+                placed: Item = self._placed(_numbered(item), alone=True)
             else:
-                self._picking = True
-                named = item if item.verbatim or item.id is not None else _numbered(item)
-                sentences = [self._placed(named, alone=True)]
+                placed = self._placed_document(item, loose)
+            sentences = _sentences(placed)
             if held is not None:
-                opens = any(x.starts("newdoc") or x.starts("newpar") for x in sentences[:1])
-                yield _with_final_space(held) if opens and not self._unbroken else held
-            held = None if isinstance(item, Document) else sentences[0]
-            if isinstance(item, Document):
-                yield replace(item, sentences=sentences)
+                yield (
+                    held if self._unbroken or not sentences else _with_true_end(held, sentences[0])
+                )
+            held = placed if sentences and _unspaced_end(sentences[-1]) is not None else None
+            if held is None:
+                yield placed
         if held is not None:
             yield held
 
 
-def _documents_of(sentences: Iterable[Sentence], here: Provenance) -> Iterator[Document]:
+def _documents_of(sentences: Iterator[Sentence]) -> Iterator[Document]:
     """Sentences of one document, as a new one whose text is rebuilt from copies of them."""
-    for document in sentence_parts(map(replace, sentences), here.source, here.id):
-        for each in document.sentences:
-            each.alternatives = [replace(x, offsets=each.offsets) for x in each.alternatives]
+    here = _provenance(first := next(sentences))
+    for document in sentence_parts(map(replace, chain([first], sentences)), here.source, here.id):
+        share_offsets(document.sentences)
         yield replace(document, id=here.id or document.id, record=here.record)
 
 
-def as_documents(items: Iterable[Document | Sentence]) -> Iterator[Document]:
+def as_documents(items: Iterable[Item]) -> Iterator[Document]:
     """The documents of one output, with unique ids. The items themselves are not changed.
 
     Sentences that follow each other and come from the same document make a new document.
     """
     with closing(UniqueIds()) as stems, closing(UniqueIds()) as taken:
-        numbered = (
-            item
-            for whole, run in groupby(items, lambda item: isinstance(item, Document))
-            for item in (stems.apply(x for x in run if isinstance(x, Document)) if whole else run)
-        )
-        for here, run in groupby(_Arranger(taken).arranged(numbered), _source_document):
-            if here is None:
+        for serial, run in groupby(_Arranger(stems, taken).arranged(items), _source_document):
+            if serial is None:
                 yield from (x for x in run if isinstance(x, Document))
             else:
-                yield from _documents_of((x for x in run if isinstance(x, Sentence)), here)
+                yield from _documents_of(x for x in run if isinstance(x, Sentence))
 
 
-def _source_document(item: Document | Sentence) -> Provenance | None:
+def _source_document(item: Item) -> int | None:
     """What the sentences of one document have in common; None for a whole document."""
-    return None if isinstance(item, Document) else _provenance(item)._replace(number=0)
+    return None if isinstance(item, Document) else _provenance(item).document

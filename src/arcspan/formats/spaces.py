@@ -120,15 +120,17 @@ def with_spaces(document: Document, *, alone: bool = False) -> Document:
     values: list[dict[int, dict[str, str | None]]] = [{} for _ in sentences]
     for place, (number, start, offset, form, misc) in enumerate(tokens):
         found: dict[str, str | None] = {}
-        if not place and (before := margins.before + text[:offset].lstrip()):
-            found[BEFORE] = escaped(before)
+        if not place and margins.before:
+            found[BEFORE] = escaped(margins.before)
         if not (form.isascii() and form.isprintable()) and valid_in_conllu(one_field(form)) != form:
             found[INSIDE] = escaped(form)
         end, final = offset + len(form), place + 1 == len(tokens)
-        gap = text[end:].rstrip() + margins.after if final else text[end : tokens[place + 1][2]]
+        following = end if final else tokens[place + 1][2]
+        gap = margins.after if final else text[end:following]
+        neighbours = end <= following and not gap.strip()  # unless sentences were moved or removed
         if final and margins.last and not alone:
             found |= {"SpaceAfter": None, AFTER: escaped(gap)}
-        elif gap != " " * space_follows(misc):
+        elif neighbours and gap != " " * space_follows(misc):
             found |= _gap_values(gap)
         if found:
             values[number][start] = found

@@ -23,6 +23,7 @@ from arcspan.kernels.arrays import offsets_of
 from arcspan.patterns.constituency import ConstituencyNodes
 from arcspan.patterns.matches import SentenceRef
 from arcspan.patterns.nodes import PHRASE, TAG, WORD, Column, Nodes, numbered
+from arcspan.system.files import note_reading
 from arcspan.system.paths import FilePath, source_name
 
 BLOCK_CHARACTERS = 200_000
@@ -147,6 +148,7 @@ def tree_batches(path: FilePath, encoding: str | None) -> Iterator[Batch]:
         build = partial(_sentence, trees.texts[index], trees.lines[index])
         return SentenceRef(build, first + index, source, starts[index])
 
+    note_reading(path)
     for trees in _blocks(read_text(path, encoding), source):
         starts = (offsets_of(trees.lengths) + start).tolist()
         if trees.nodes is not None:

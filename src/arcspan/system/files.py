@@ -40,7 +40,7 @@ def note_reading(path: FilePath) -> None:
 
 
 def was_read(path: FilePath) -> bool:
-    """Whether this process has read the file as it is now."""
+    """Whether this process has read documents from the file as it is now."""
     return _version(path) in _READ.copy()
 
 
