@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from formats.samples import conllu, sentence_of
+from formats.samples import conllu, sentence_of, validator_faults
 
 import arcspan
 from arcspan import DataError, Document, Sentence, Tree, UsageError
@@ -45,6 +45,8 @@ def reread(doc, folder, name="out.conllu"):
         ("upos", "", None),
         ("misc", {"Gloss": "to see", "Checked": 1}, "Gloss=to see|Checked=1"),
         ("head", np.int64(1), 1),
+        ("upos", np.str_("VERB"), "VERB"),
+        ("deps", "1:obj|0:root", "0:root|1:obj"),
     ],
 )
 def test_a_value_is_spelt_as_conllu_has_it(name, value, held):
@@ -172,6 +174,20 @@ def test_the_enhanced_graph_follows_an_arc(doc):
     assert word.deps == "1:x|2:obl"
 
 
+def test_the_enhanced_graph_stays_connected(nlp, tmp_path):
+    doc = nlp("I saw the man who left.", enhanced=True)
+    who = doc.sentences[0].words[4]
+    assert who.deps == "4:ref"
+    who.head = 0
+    assert validator_faults(doc.to_conllu(), tmp_path) == ""
+
+
+def test_misc_without_an_entity_tag_leaves_the_entity(doc, tmp_path):
+    for each in doc, reread(doc, tmp_path):
+        each.sentences[0].words[0].misc = {"Checked": "yes"}
+        assert reread(each, tmp_path).entities[0].text == "Ann Lee"
+
+
 def test_only_an_edited_entity_loses_its_confidence(doc, tmp_path):
     found = reread(doc, tmp_path)
     found.sentences[0].words[1].ner = "O"
@@ -204,6 +220,24 @@ def test_alternatives_get_a_new_tag_and_go_with_a_new_arc(nlp, tmp_path):
     assert [each.words[8].head for each in reread(doc, tmp_path).sentences] == [2]
 
 
+def test_only_the_first_alternative_gets_new_deps_and_none_a_new_arc(nlp):
+    doc = nlp(TEXT, best=3, enhanced=True)
+    word = doc.sentences[0].words[0]
+    word.lemma, word.deps = "Anne", "2:x"
+    assert doc.to_conllu().count("\t2:x\t") == 1
+    (sentence,) = nlp(TEXT, best=3).sentences
+    first, heads = sentence.alternatives[0], list(sentence.columns.head)
+    sentence.words[8].head = 1
+    assert first.columns.head == heads
+
+
+def test_the_traces_of_a_new_tree_do_not_become_words():
+    sentence = Tree.fromstring("(S (NP (-NONE- *)) (VP (VB Go)))").sentence
+    sentence.constituency = "(SQ (NP (-NONE- *)) (VP (VB Go)))"
+    found = sentence_of(Document(sentence.text, [sentence]).to_conllu(), "conllu")
+    assert (found.columns.form, str(found.constituency)) == (["Go"], "(ROOT (SQ (VP (VB Go))))")
+
+
 def test_any_run_of_edits_leaves_a_valid_file(doc, tmp_path):
     rng, (sentence,) = random.Random(0), reread(doc, tmp_path).sentences
     values = {
@@ -221,7 +255,7 @@ def test_any_run_of_edits_leaves_a_valid_file(doc, tmp_path):
         except UsageError:
             continue
         taken += 1
-        found = reread(Document(TEXT, [sentence]), tmp_path).sentences[0]
+        found = reread(sentence, tmp_path, "edited.conllu").sentences[0]
         assert is_tree(found.columns.head)
         assert (found.columns.head, found.text) == (sentence.columns.head, TEXT)
     assert taken > 150
@@ -282,6 +316,7 @@ def test_a_sentence_is_built_from_words_and_parsed(nlp):
         (["Go", ""], {}, "needs text"),
         (["Go"], {"text": "Go on"}, "after the last word"),
         (["Go", "on"], {"text": "Go"}, "the text ends"),
+        (["Go"], {"id": "s 1"}, "no white space"),
         (["Go"], {"pos": ["VERB"]}, "choose from lemma"),
         (["Go"], {"upos": "X"}, "list of values"),
         (["Go"], {"upos": ["X", "X"]}, "2 values for 1 words"),

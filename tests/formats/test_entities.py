@@ -78,5 +78,5 @@ def test_a_change_to_misc_or_to_the_tag_is_written():
     doc = document_of(sample("NER=B-PER", "NER=B-LOC", "_", "NER=B-ORG"))
     words = doc.sentences[0].words
     words[0].ner, words[1].misc, words[2].misc, words[3].ner = None, "A=1", "NER=B-X", "B-Y"
-    assert [word.ner for word in words] == [None, "O", "B-X", "B-Y"]
-    assert doc.to_conllu() == sample("_", "A=1", "NER=B-X", "NER=B-Y")
+    assert [word.ner for word in words] == [None, "B-LOC", "B-X", "B-Y"]
+    assert doc.to_conllu() == sample("_", "A=1|NER=B-LOC", "NER=B-X", "NER=B-Y")

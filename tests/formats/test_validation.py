@@ -81,7 +81,9 @@ def test_a_wrong_encoding_is_a_fault(saved):
 
 def test_a_long_cycle_gets_a_short_message(saved):
     rows = (f"{word} a _ _ _ _ {word % 5000 + 1} dep" for word in range(1, 5001))
-    assert_faults(saved("a.conllu", conllu("\n".join(rows))), [(1, "9, 10, ... form a cycle")])
+    assert_faults(
+        saved("a.conllu", conllu("\n".join(rows))), [(1, "10 and 4990 more form a cycle")]
+    )
 
 
 SOUND = """

@@ -16,15 +16,16 @@ from arcspan.document.values import one_value
 def _spacing(forms: list[str], text: str) -> list[str | None]:
     """Each word's MISC, as the text spaces the words."""
     miscs: list[str | None] = []
-    rest = text.strip()
+    text, at = text.strip(), 0
     for form in forms:
-        if not rest.startswith(form):
-            found = f"goes on {excerpt(rest)}" if rest else "ends"
+        if not text.startswith(form, at):
+            found = f"goes on {excerpt(text[at:])}" if at < len(text) else "ends"
             raise UsageError(f"the text {found} where the words go on {excerpt(form)}")
-        rest = rest[len(form) :]
-        miscs.append("SpaceAfter=No" if rest[:1].strip() else None)
-        rest = rest.lstrip()
-    if rest:
+        at += len(form)
+        miscs.append("SpaceAfter=No" if text[at : at + 1].strip() else None)
+        while text[at : at + 1].isspace():
+            at += 1
+    if rest := text[at:]:
         raise UsageError(f"the text goes on {excerpt(rest)} after the last word")
     return miscs
 
@@ -50,6 +51,6 @@ def sentence_from_words(
             values = listed(sentence, name, columns[name])
             for word, value in zip(sentence.words, values, strict=True):
                 set_value(word, name, value)
-    named = [] if id is None else [f"# sent_id = {one_value('id', str(id), spaced=True)}"]
+    named = [] if id is None else [f"# sent_id = {one_value('id', str(id))}"]
     sentence.comments = [*named, f"# text = {sentence.text}"]
     return Document.from_sentences([sentence]).sentences[0]

@@ -27,8 +27,9 @@ from arcspan.document.comments import (
     with_comment,
 )
 from arcspan.document.entity_tags import entity_spans
-from arcspan.document.errors import UsageError, excerpt, listing
-from arcspan.document.head_faults import head_faults
+from arcspan.document.errors import UsageError, excerpt
+from arcspan.document.head_faults import head_faults, word_list
+from arcspan.document.normalise import NOT_WORDS
 from arcspan.document.sentence import Sentence, space_follows
 from arcspan.document.tree import Brackets
 from arcspan.document.values import column_value, is_root
@@ -54,9 +55,9 @@ def set_value(word: Word, name: str, value: object) -> None:
     if name == "misc":
         text = _with_spacing(word, text)
     if name == "deps":
-        _check_enhanced(word, text)
-    # The alternatives differ only in their trees, so they get the other values too.
-    parses = [sentence] if name == "deps" else [sentence, *sentence.alternatives]
+        text = _enhanced_arcs(word, text)
+    # The alternatives differ only in their trees, and the first has the sentence's own.
+    parses = [sentence, *sentence.alternatives[: 1 if name == "deps" else None]]
     for parse in map(_unshared, reversed(parses)):
         _change_value(parse, index, name, text)
 
@@ -81,11 +82,13 @@ def set_arcs(
 def set_tree(sentence: Sentence, tree: Brackets | None) -> None:
     """Set or remove the constituency tree, which has a leaf for each word.
 
-    The comment states the tree too, so that CoNLL-U keeps its function tags.
+    The comment states the tree too, so that CoNLL-U keeps its function tags. It states no tree
+    with traces, which would then be written as words.
     """
     sentence.brackets = tree
     comments = with_comment(sentence.comments, TREE_CONFIDENCE_KEY, None)
-    spelled = tree.spelled(sentence.columns.form) if tree else None
+    stated = tree and NOT_WORDS.isdisjoint(tree.tags)
+    spelled = tree.spelled(sentence.columns.form) if tree and stated else None
     sentence.comments = with_comment(comments, TREE_KEY, spelled)
     sentence.alternatives = []
 
@@ -115,7 +118,7 @@ def _change_value(sentence: Sentence, index: int, name: str, value: str | None) 
         stated = misc_value(misc, column.misc_key)
         if name == column.name and stated is not None:
             columns.misc[index] = with_stated_value(misc, column, value)
-        elif name == "misc" and misc_value(value, column.misc_key) != stated:
+        elif name == "misc" and misc_value(value, column.misc_key) not in (stated, None):
             getattr(columns, column.name)[index] = stated_value(value, column)
     if columns.ner != tags:
         _forget_changed_entities(sentence, tags)
@@ -148,15 +151,28 @@ def _with_spacing(word: Word, misc: str | None) -> str | None:
     return misc
 
 
-def _check_enhanced(word: Word, deps: str | None) -> None:
+def _joined(arcs: Iterable[str]) -> str | None:
+    """A DEPS field in the order that Universal Dependencies asks for: by head, then by relation."""
+
+    def order(arc: str) -> tuple[list[int], str]:
+        node, _, label = arc.partition(":")
+        return list(map(int, re.findall("[0-9]{1,9}", node))), label
+
+    return "|".join(sorted(set(arcs), key=order)) or None
+
+
+def _enhanced_arcs(word: Word, deps: str | None) -> str | None:
+    """The DEPS field in order, if the sentence has each of its heads."""
     empty = {node.row.partition("\t")[0] for node in word.sentence.empty_nodes}
-    for arc in deps.split("|") if deps else ():
+    arcs = deps.split("|") if deps else []
+    for arc in arcs:
         match = _ENHANCED_ARC.fullmatch(arc)
         head = match[1] if match else ""
         known = head in empty or (head.isdigit() and word.id != int(head) <= len(word.sentence))
         if not known:
             cause = "an arc is another word's id, a colon and a relation"
             raise UsageError(f"deps cannot hold {excerpt(arc)}: {cause}")
+    return _joined(arcs)
 
 
 def _head(sentence: Sentence, value: object) -> int | None:
@@ -195,8 +211,7 @@ def _set_head(word: Word, head: int | None) -> None:
     while above and above <= len(columns.head) and above not in path:
         path[above], above = None, columns.head[above - 1]
     if above == word.id:
-        words = listing(list(map(str, path)), 10)
-        cause = f"words {words} would form a cycle; change the head of word {head} first"
+        cause = f"words {word_list(path)} would form a cycle; change the head of word {head} first"
         if head == word.id:
             cause = "a word that is its own head is a cycle"
         raise UsageError(f"word {word.id} cannot have the head {head}: {cause}")
@@ -212,7 +227,9 @@ def _change_arcs(sentence: Sentence, arcs: dict[int, tuple[int | None, str | Non
     changed = {at: arc for at, arc in arcs.items() if arc != (columns.head[at], columns.deprel[at])}
     if not changed:
         return
-    columns, enhanced = _unshared(sentence).columns, any(columns.deps)
+    for parse in sentence, *sentence.alternatives[:1]:
+        _unshared(parse)
+    columns, enhanced = sentence.columns, any(columns.deps)
     for index, (head, relation) in changed.items():
         if enhanced:
             columns.deps[index] = _moved(Word(sentence, index), head, relation)
@@ -225,17 +242,16 @@ def _change_arcs(sentence: Sentence, arcs: dict[int, tuple[int | None, str | Non
 
 
 def _moved(word: Word, head: int | None, relation: str | None) -> str | None:
-    """The word's DEPS, with its new basic arc in the place of the copy of its old one."""
+    """The word's DEPS, with its new basic arc in the place of the copy of its old one.
+
+    A word without such a copy, as a relative pronoun is, gains the arc from a new head, so that the
+    graph stays connected.
+    """
     arcs = word.deps.split("|") if word.deps else []
     old = f"{word.head}:{word.deprel}"
     copies = [arc for arc in arcs if f"{arc}:".startswith(f"{old}:")]
-    if copies or not arcs or word.head is None or word.deprel is None:
+    if copies or not arcs or head != word.head or word.deprel is None:
         arcs = [arc for arc in arcs if arc not in copies]
         case = copies[0].removeprefix(old) if copies and relation == word.deprel else ""
         arcs += [f"{head}:{relation}{case}"] if head is not None and relation else []
-
-    def order(arc: str) -> tuple[list[int], str]:
-        node, _, label = arc.partition(":")
-        return list(map(int, re.findall("[0-9]{1,9}", node))), label
-
-    return "|".join(sorted(set(arcs), key=order)) or None
+    return _joined(arcs)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from arcspan.document.errors import listing
 
 
-def _listed(numbers: list[int]) -> str:
-    return ", ".join(map(str, numbers[:10])) + ", ..." * (len(numbers) > 10)
+def word_list(ids: Iterable[int]) -> str:
+    return listing(list(map(str, ids)), 10)
 
 
 def head_faults(heads: list[int | None]) -> Iterator[tuple[int, str]]:
@@ -14,7 +16,7 @@ def head_faults(heads: list[int | None]) -> Iterator[tuple[int, str]]:
     count = len(heads)
     roots = [word for word, head in enumerate(heads, 1) if head == 0]
     if len(roots) > 1:
-        yield roots[1] - 1, f"the sentence has {len(roots)} roots: words {_listed(roots)}"
+        yield roots[1] - 1, f"the sentence has {len(roots)} roots: words {word_list(roots)}"
     walked_from = [0] * (count + 1)
     cause = "" if roots or None in heads else "the sentence has no root: "
     for first, head in enumerate(heads, 1):
@@ -32,5 +34,5 @@ def head_faults(heads: list[int | None]) -> Iterator[tuple[int, str]]:
             if len(cycle) == 1:
                 yield word - 1, f"{cause}word {word} is its own head, which is a cycle"
             else:
-                yield cycle[0] - 1, f"{cause}the heads of words {_listed(cycle)} form a cycle"
+                yield cycle[0] - 1, f"{cause}the heads of words {word_list(cycle)} form a cycle"
             cause = ""

@@ -24,7 +24,7 @@ def one_value(name: str, value: object, *, spaced: bool = False) -> str:
     if not (_LINE.fullmatch(value) if spaced else value.split() == [value]):
         rule = "no tab, line break or outer space" if spaced else "no white space"
         raise UsageError(f"{name} cannot be {excerpt(value)}: it needs text, with {rule}")
-    return value
+    return "".join(value)  # a plain `str`, since JSON cannot hold NumPy's strings or an enum
 
 
 def feature_values(feats: str | None) -> dict[str, str]:
