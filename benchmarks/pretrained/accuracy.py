@@ -89,9 +89,10 @@ def measure(nlp: arcspan.Parser, split: str, only: list[str]) -> Iterator[tuple[
         if name in only:
             path = corpus(file.format(split=split))
             yield "dependencies", name, score_from_raw_text(nlp, path)
+            parsed = parse_gold_words(nlp, path)
             if name == "EWT":
-                arcs = confidence_scores("Arc", *parse_gold_words(nlp, path))
-                yield "confidence", "EWT arcs", arcs
+                yield "confidence", "EWT arcs", confidence_scores("Arc", *parsed)
+            yield "confidence", f"{name} sentences", confidence_scores("Sentence", *parsed)
     (sample,) = nlp([["Yes"]]).sentences
     if sample.words[0].ner and "UNER" in only:
         gold, found = parse_gold_words(nlp, corpus(f"ner/uner/en_ewt/{split}.iob2.gz"))

@@ -77,7 +77,7 @@ def _block(sentence: Sentence, options: WriteOptions, start_char: int, normal: b
         numbers = " ".join(map(_probability, sentence.brackets.confidences))
         comments = with_comment(comments, TREE_CONFIDENCE_KEY, numbers)
     if options.confidence and sentence.confidence is not None:
-        number = _probability(sentence.confidence)
+        number = f"{sentence.confidence:.4g}"  # with three decimals, long sentences would tie at 0
         comments = with_comment(comments, DEPENDENCY_CONFIDENCE_KEY, number)
     block = "\n".join([*map(_comment_line, comments), *_rows(sentence, options, start_char), "\n"])
     if block.isascii() and "\0" not in block:

@@ -69,6 +69,16 @@ class _FlatColumns:
         return self.relation[word], self.upos[word], self.feats[word]
 
 
+def _empty_columns(gold: Sequence[Sentence], system: Sequence[Sentence]) -> list[str]:
+    """The scored columns that only the system fills. As officially, they are scored even so."""
+
+    def fills(side: Sequence[Sentence], name: str) -> bool:
+        return any(any(getattr(sentence.columns, name)) for sentence in side)
+
+    names = ("upos", "xpos", "feats", "lemma")
+    return [name.upper() for name in names if not fills(gold, name) and fills(system, name)]
+
+
 def score_dependencies(
     gold: Iterable[Sentence], system: Iterable[Sentence], *, names: Names = NAMES
 ) -> Report:
@@ -97,6 +107,8 @@ def score_dependencies(
         + ("the system has the same." if same else "the system's are aligned by their characters."),
         "Punctuation is scored; relation subtypes and language-specific features are not.",
     ]
+    if empty := _empty_columns(gold_text.sentences, system_text.sentences):
+        conditions.append(f"The gold has no {', '.join(empty)}, so scores with these say nothing.")
     if headless := gold_words.head.count(_NO_HEAD):
         conditions.append(f"Gold words without a head, left out of UAS to BLEX: {headless:,}.")
     if headless := sum(system_words.head[word] == _NO_HEAD for word in arcs.system_scored):

@@ -33,7 +33,7 @@ def test_a_file_states_it_only_when_asked_and_a_new_parse_replaces_it(bundled, s
     doc = bundled(TEXT)
     assert "confidence" not in doc.to_conllu()
     (read,) = arcspan.read(saved("a.conllu", doc.to_conllu(confidence=True)))
-    assert read.sentences[0].confidence == pytest.approx(doc.sentences[0].confidence, abs=6e-4)
+    assert read.sentences[0].confidence == doc.sentences[0].confidence
     assert read.to_conllu() == doc.to_conllu(confidence=True)
     other = arcspan.load("en-greedy")(read)
     assert other.sentences[0].confidence is None
