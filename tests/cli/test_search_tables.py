@@ -169,7 +169,7 @@ def test_a_limit_keeps_the_first_rows(command, corpus):
         ("NP a.trees --by file -o x.conllu", 2, "gives a table"),
         ("NP a.trees --width 9", 2, "--to kwic"),
         ("--count", 2, "give a PATTERN"),
-        ("--count p.tsv a.trees", 2, "--count --patterns p.tsv"),
+        ("p.tsv a.trees", 2, "needs --count"),
         ("--patterns p.tsv NP<DT a.trees", 2, "only one"),
         ("--patterns p.tsv a.trees --limit 1", 2, "--limit"),
         ("--patterns p.tsv a.trees --enhanced", 2, "Tregex"),
@@ -351,7 +351,7 @@ def test_the_complexity_of_essays(tmp_path, command):
     assert len(row) == 3 + 9 + 14 and row["MLS"] == f"{16 / 3:.4f}"
 
     def counts(file):
-        out = command("search", "--count", "--patterns", "l2sca.tsv", file).out
+        out = command("search", "--count", "l2sca.tsv", file).out
         return " ".join(map("=".join, list(zip(*table(out), strict=True))[3:12]))
 
     assert counts("plain.conllu") == "W=3 S=1 VP=1 C=1 T=1 DC=0 CT=0 CP=0 CN=0"

@@ -112,7 +112,7 @@ def test_columns_line_up_under_wide_and_combining_characters():
 
 
 def test_features_and_phrases_wrap_without_loss():
-    features = [f"Feature{number}=Value" for number in range(12)]
+    features = [f"Feature{number:02}=Value" for number in range(12)]
     sentence = sentence_of("(NP " + "(NN word) " * 60 + ")", "trees")
     sentence.words[0].upos, sentence.words[0].feats = "NOUN", "|".join(features)
     lines = draw_sentence(sentence, 60).splitlines()[1:]

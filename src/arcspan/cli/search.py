@@ -50,7 +50,13 @@ def search(
     inputs: Inputs = None,
     texts: Texts = None,
     count: Annotated[
-        bool, typer.Option("--count", "-c", help="Print only the number of matching nodes.")
+        bool,
+        typer.Option(
+            "--count",
+            "-c",
+            help="Print only the number of matching nodes. If PATTERN is a file of named "
+            "patterns, print a row of counts for each input.",
+        ),
     ] = False,
     by: Annotated[
         list[str] | None,
@@ -119,6 +125,8 @@ def search(
 
     check_input_options(input_format, encoding)
     mode = check_line_breaks(line_breaks)
+    if count and not patterns and _is_file(pattern):
+        patterns, pattern = pattern, None
     table = "--patterns" if patterns else "--by" if by else None
     written = report_format(output, output_format, count, table)
     titles = [decoded(keys, "--by") for keys in by or ()]
@@ -157,16 +165,19 @@ def search(
         tell(f"The model {model} was not used: annotated input is parsed only with --parse.")
 
 
+def _is_file(pattern: str | None) -> bool:
+    """As Tregex, a.tsv would be "a just before tsv", and silently find nothing."""
+    return bool(pattern and extension(pattern) and os.path.isfile(pattern))  # noqa: PTH113 (Path's can raise)
+
+
 def _compiled(text: str | None) -> Pattern:
     from arcspan.patterns import Pattern
 
     if text is None:
         raise UsageError("give a PATTERN, or a file of named patterns with --patterns FILE")
-    if extension(text) and os.path.isfile(text):  # noqa: PTH113 (Path's can raise)
-        # As Tregex, a.tsv would be "a just before tsv", and silently find nothing.
+    if _is_file(text):
         raise UsageError(
-            f"{text} is a file, where the PATTERN should be; for a file of named patterns, "
-            f"write --count --patterns {text}"
+            f"{text} is a file, where the PATTERN should be; a file of named patterns needs --count"
         )
     return Pattern(decoded(text, "PATTERN"))
 
@@ -175,7 +186,7 @@ def _inputs_beside(
     patterns: str, first: str | None, others: list[str] | None, texts: bool
 ) -> list[str]:
     """With `--patterns`, the first argument is an input too."""
-    inputs = [] if first is None else [first, *(others or ())]
+    inputs = [*([] if first is None else [first]), *(others or ())]
     if first and set(first) & set("<>{$") and not os.path.exists(first):  # noqa: PTH110
         raise UsageError("--patterns takes the place of PATTERN; give only one of them")
     if is_standard(patterns) and ("-" in inputs or not (inputs or texts)):
