@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 import arcspan
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # more threads only slow networks this small
+# Many tests start Python. Without cached bytecode, each would compile the libraries again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 settings.register_profile(
     "seeded",
     derandomize=True,
