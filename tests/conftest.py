@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -19,6 +20,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spare the cycle collector the millions of objects of the libraries that the tests import."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import cache
 from pathlib import Path
 
 from arcspan.formats.reading import read_string
@@ -20,14 +21,28 @@ def conllu(text):
     return "\n".join(rows) + "\n\n"
 
 
-def validator_faults(text, folder):
-    """What level 2 of the official validator says against CoNLL-U; "" if it passes."""
+@cache
+def _validator(language):
+    """Making one reads megabytes of tables."""
     from udtools import Validator
 
-    path, report = folder / "validated.conllu", io.StringIO()
+    report = io.StringIO()
+    return Validator(lang=language, level=2, output=report), report
+
+
+def validator_report(path, language):
+    """Whether a file passes level 2 of the official validator, and all that it says."""
+    validator, report = _validator(language)
+    start = report.tell()
+    return validator.validate_files([str(path)]).passed(), report.getvalue()[start:]
+
+
+def validator_faults(text, folder):
+    """What level 2 of the official validator says against CoNLL-U; "" if it passes."""
+    path = folder / "validated.conllu"
     path.write_bytes(text.encode())
-    state = Validator(lang="en", level=2, output=report).validate_files([str(path)])
-    return "" if state.passed() else report.getvalue()
+    passed, report = validator_report(path, "en")
+    return "" if passed else report
 
 
 def sentences_of(text, format):

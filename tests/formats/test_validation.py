@@ -1,8 +1,5 @@
-import io
-
 import pytest
-from formats.samples import CONLLU, FILES, RECORDS, conllu
-from udtools.validator import Validator
+from formats.samples import CONLLU, FILES, RECORDS, conllu, validator_report
 
 import arcspan
 from arcspan.formats.validation import validate
@@ -124,9 +121,7 @@ CHANGES = [
 
 
 def official_report(path):
-    report = io.StringIO()
-    Validator(lang="ud", level=2, output=report).validate_files([str(path)])
-    return report.getvalue()
+    return validator_report(path, "ud")[1]
 
 
 def test_a_sentence_with_every_kind_of_row_is_sound(saved):
