@@ -6,7 +6,7 @@ in Parquet, pandas and CSV, and a name that `keep` takes. Adding a field adds al
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -103,6 +103,13 @@ def with_stated_value(misc: str | None, column: Column, value: str | None) -> st
     if stated_value(misc, column) == value:
         return misc
     return with_misc_value(misc, column.misc_key, None if value == column.implied else value)
+
+
+def without_misc_keys(miscs: list[str | None], keys: Iterable[str]) -> list[str | None]:
+    """The MISC column without some keys. It is a copy if any key is given."""
+    for key in keys:
+        miscs = [with_misc_value(x, key, None) if x and key in x else x for x in miscs]
+    return miscs
 
 
 def with_misc_value(misc: str | None, key: str, value: str | None) -> str | None:

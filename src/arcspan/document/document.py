@@ -83,6 +83,11 @@ class Document:
         return cls("".join(parts), sentences, **{"segmentation": "words", **fields})
 
     @property
+    def final_space(self) -> str:
+        """The white space that ends the text. In a long document it precedes the next part."""
+        return self.text[len(self.text.rstrip()) :]
+
+    @property
     def entities(self) -> list[Span]:
         """The named entities of all sentences, in order."""
         return [span for sentence in self.sentences for span in sentence.entities]

@@ -56,6 +56,10 @@ def listing(values: Sequence[str], most: int) -> str:
     return ", ".join(values[:most]) + f" and {len(values) - most} more" * (len(values) > most)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def excerpt(text: str) -> str:
     """The start of a piece of input, quoted for a message."""
     return repr(text if len(text) <= 40 else text[:37] + "...")

@@ -231,7 +231,8 @@ class Tree:
             for node, depth in self._walk()
         )
 
-    def __str__(self) -> str:
+    def alone(self) -> tuple[Brackets, list[str]]:
+        """This node as a whole tree, and its words."""
         brackets, top = self._brackets, self._node
         first, last = self.span
         if top:
@@ -239,7 +240,11 @@ class Tree:
             starts = [start - first for start in brackets.starts[below]]
             ends = [end - first for end in brackets.ends[below]]
             brackets = Brackets(brackets.labels[below], starts, ends, brackets.tags[first:last])
-        return brackets.spelled(self.sentence.columns.form[first:last])
+        return brackets, self.sentence.columns.form[first:last]
+
+    def __str__(self) -> str:
+        brackets, forms = self.alone()
+        return brackets.spelled(forms)
 
     def __repr__(self) -> str:
         return f"Tree({str(self)!r})"

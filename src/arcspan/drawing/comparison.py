@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from arcspan.document import Sentence
+from arcspan.document.errors import counted
 from arcspan.drawing.layers import Coverage, Layer, listed
 from arcspan.drawing.marks import NOTHING, Analysis
 from arcspan.drawing.sides import Difference, Side
@@ -38,10 +39,6 @@ class Comparison:
         if self.blanks:
             gaps.append(f"some {listed(self.blanks)} (blank in the gold)")
         return f"Not compared: {'; '.join(gaps)}." if gaps else ""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def compare(

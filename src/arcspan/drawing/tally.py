@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from arcspan.drawing.comparison import Comparison, counted
+from arcspan.document.errors import counted
+from arcspan.drawing.comparison import Comparison
 from arcspan.drawing.layers import SHOWN, Layer, listed
 from arcspan.drawing.lettering import shorten
 from arcspan.drawing.sides import Confusion

@@ -13,7 +13,7 @@ from arcspan.document.columns import (
     ENTITY_CONFIDENCE_KEY,
     KEEPABLE_COLUMNS,
     MISC_COLUMNS,
-    with_misc_value,
+    without_misc_keys,
 )
 from arcspan.document.comments import DEPENDENCY_CONFIDENCE_KEY, TREE_CONFIDENCE_KEY, TREE_KEY
 from arcspan.document.normalise import NOT_WORDS
@@ -92,8 +92,8 @@ def _without(sentence: Sentence, layers: Collection[str]) -> Sentence:
     for name in COLUMN_NAMES:
         if name in layers:
             setattr(new.columns, name, [None] * len(new))
-    for key in (key for key, owners in _MISC_KEYS.items() if goes(owners)):
-        new.columns.misc = [x and with_misc_value(x, key, None) for x in new.columns.misc]
+    keys = [key for key, owners in _MISC_KEYS.items() if goes(owners)]
+    new.columns.misc = without_misc_keys(new.columns.misc, keys)
     stays = [not goes(_COMMENTS.get(comment_key(x), ())) for x in new.comments]
     new.comments = list(compress(new.comments, stays))
     new.field_comments = tuple(

@@ -60,15 +60,14 @@ def _text_without_traces(document: Document) -> str:
     sentences = list(map(normalise, document.sentences))
     if sum(map(len, sentences)) == sum(map(len, document.sentences)):
         return document.text
-    gap = document.text[len(document.text.rstrip()) :]  # before the next part
-    return Document.from_sentences(sentences).text + gap
+    return Document.from_sentences(sentences).text + document.final_space
 
 
 def _recorded_text(document: Document) -> str:
     """The text of sentences from CoNLL-U, each once, with the white space that MISC records."""
     sentences = list(first_parses(document.sentences))
     ends = ["\n\n" if each.starts("newpar") else None for each in sentences[1:]]
-    ends.append(document.text[len(document.text.rstrip()) :])  # before the next part
+    ends.append(document.final_space)
     return "".join(map(spelled_exactly, sentences, ends))
 
 

@@ -55,5 +55,4 @@ def with_true_text(document: Document) -> Document:
         return document
     rebuilt = Document.from_sentences(map(replace, document.sentences))
     share_offsets(rebuilt.sentences)
-    gap = text[len(text.rstrip()) :]  # before the next part
-    return replace(document, text=rebuilt.text + gap, sentences=rebuilt.sentences)
+    return replace(document, text=rebuilt.text + document.final_space, sentences=rebuilt.sentences)

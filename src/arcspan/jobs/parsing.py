@@ -36,7 +36,7 @@ class Numbering(NamedTuple):
     gap: str = ""
 
     def after(self, document: Document) -> Numbering:
-        gap = document.text[len(document.text.rstrip()) :][-_LONGEST_GAP:]
+        gap = document.final_space[-_LONGEST_GAP:]
         earlier = self.sentences if document.part else 0
         return Numbering(earlier + len(document.sentences), gap)
 

@@ -11,6 +11,7 @@ from datetime import timedelta
 
 from msgspec import Struct
 
+from arcspan.document.errors import counted
 from arcspan.jobs.units import Portion
 
 logger = logging.getLogger("arcspan")
@@ -18,10 +19,6 @@ logger = logging.getLogger("arcspan")
 MOST_SHOWN = 100  # bad records of one file
 MOST_KEPT = 20  # messages of one output, which a resumed run repeats
 LOG_SECONDS = 60
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class Summary(Struct, omit_defaults=True):
@@ -67,8 +64,8 @@ class Summary(Struct, omit_defaults=True):
 
     def __str__(self) -> str:
         bad = [(self.bad_files, "bad file"), (self.bad_records, "bad record")]
-        skipped = " and ".join(_counted(*each) for each in bad if each[0])
-        done = f"Parsed {_counted(self.words, 'word')} in {_counted(self.files, 'file')}"
+        skipped = " and ".join(counted(*each) for each in bad if each[0])
+        done = f"Parsed {counted(self.words, 'word')} in {counted(self.files, 'file')}"
         return f"{done}; skipped {skipped}." if skipped else f"{done}."
 
 

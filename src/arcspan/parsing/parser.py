@@ -13,7 +13,7 @@ from arcspan.document.columns import (
     CONFIDENCE_KEY,
     ENTITY_CONFIDENCE_KEY,
     MISC_COLUMNS,
-    with_misc_value,
+    without_misc_keys,
 )
 from arcspan.document.comments import (
     TREE_KEY,
@@ -73,13 +73,6 @@ def _from_words(given: object) -> Document:
     return Document.from_sentences(Sentence(Columns.of(words)) for words in sentences)
 
 
-def _without(miscs: list[str | None], keys: Iterable[str]) -> list[str | None]:
-    """A copy of the MISC column, without some keys."""
-    for key in keys:
-        miscs = [with_misc_value(x, key, None) if x and key in x else x for x in miscs]
-    return miscs
-
-
 def blank(sentence: Sentence, source: str | None = None, stale: Sequence[str] = ()) -> Sentence:
     """A copy with the segmentation, the user's comments and MISC, and no other annotation.
 
@@ -91,7 +84,7 @@ def blank(sentence: Sentence, source: str | None = None, stale: Sequence[str] = 
         cause = "a sentence has no words, or a word is blank or holds a line break"
         raise DataError(cause, source, sentence.line)
     return Sentence(
-        Columns.of(forms, _without(sentence.columns.misc, (*_CONFIDENCE_KEYS, *stale))),
+        Columns.of(forms, without_misc_keys(sentence.columns.misc, (*_CONFIDENCE_KEYS, *stale))),
         [comment for comment in sentence.comments if comment_key(comment) not in _OWN_COMMENTS],
         list(sentence.multiwords),
         offsets=list(sentence.offsets),
@@ -127,8 +120,7 @@ def _copy(
                 copy.comments = [x for x in whole.comments if comment_key(x) not in others]
     document = replace(given, sentences=blanks, record=given.record.copy(), parsed=True)
     if sum(map(len, blanks)) != sum(map(len, given.sentences)):
-        gap = given.text[len(given.text.rstrip()) :]  # before the next part
-        document.text = Document.from_sentences(blanks).text + gap
+        document.text = Document.from_sentences(blanks).text + given.final_space
     return document, constraints
 
 

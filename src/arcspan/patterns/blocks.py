@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 from abc import ABC, abstractmethod
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
@@ -242,11 +241,7 @@ def _length(sentence: Sentence) -> int:
 
 def _tree(entry: SentenceRef) -> tuple[Brackets, list[str]]:
     """The tree to search and its words."""
-    tree, forms = entry.sentence.brackets, entry.sentence.columns.form
-    assert tree is not None
-    if entry.top is None:
-        return tree, forms
-    (first, last), top = entry.top.span, entry.top.index
-    below = slice(top, bisect_left(tree.starts, last, top)) if top >= 0 else slice(0)
-    starts, ends = ([edge - first for edge in edges[below]] for edges in (tree.starts, tree.ends))
-    return Brackets(tree.labels[below], starts, ends, tree.tags[first:last]), forms[first:last]
+    if entry.top is not None:
+        return entry.top.alone()
+    assert entry.sentence.brackets is not None
+    return entry.sentence.brackets, entry.sentence.columns.form

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from arcspan.document import DataError, Sentence, normalise
+from arcspan.document.errors import counted
 from arcspan.document.ranking import first_parses
-from arcspan.drawing.comparison import Comparison, compare, counted
+from arcspan.drawing.comparison import Comparison, compare
 from arcspan.drawing.entries import Subject
 from arcspan.drawing.layers import Coverage, Layer
 from arcspan.drawing.tables import Block, Heading, Table

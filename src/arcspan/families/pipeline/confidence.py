@@ -105,16 +105,16 @@ def rate_sentences(sentences: Iterable[Sentence], weights: Sequence[float]) -> N
     """
     scale, shift = weights or (1, 0)
     for sentence in sentences:
-        left, rated = 1.0, []
+        left, previous = 1.0, None
         for parse in sentence.alternatives or (sentence,):
             if not (arcs := parse.confidences):
                 continue
             tree = parse.columns.head, parse.columns.deprel
-            if tree not in rated:  # else it differs from the last parse only in its phrases
+            if tree != previous:  # else it differs from the last parse only in its phrases
                 certain = arcs.count(1) == len(arcs)
                 own = 1 if certain else 1 / (1 + math.exp(-scale * tree_log_odds(arcs) - shift))
                 confidence = float(f"{min(own, left):.4g}")
-                left, rated = max(left - confidence, 0), [tree]
+                left, previous = max(left - confidence, 0), tree
             parse.confidence = confidence
         if sentence.alternatives:
             sentence.confidence = sentence.alternatives[0].confidence
