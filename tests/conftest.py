@@ -28,6 +28,11 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("ARCSPAN_SLOW_TESTS"):
+        pytest.skip("it is slow, and ARCSPAN_SLOW_TESTS is not set")
+
+
 def pytest_make_parametrize_id(val, argname):
     """Keep bytes out of test names, on which all workers must agree: archives hold the time."""
     return argname if isinstance(val, bytes) else None

@@ -77,6 +77,7 @@ def test_the_private_names_that_keep_ray_on_loopback_still_do_so(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds Ray's processes in /proc")
+@pytest.mark.slow
 def test_a_local_ray(command, monkeypatch):
     """One test, because Ray takes long to start."""
     monkeypatch.setenv("HOME", str(Path.cwd()))  # Ray saves a token there

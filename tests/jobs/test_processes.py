@@ -66,6 +66,7 @@ def test_an_error_in_a_worker_is_one_line_and_leaves_nothing(parse):
 
 
 @linux
+@pytest.mark.slow
 def test_a_run_survives_kills_and_no_worker_outlives_it(parse):
     save({"in/x.txt": prose(500)})
     assert parse("in -o expected/").status == 0

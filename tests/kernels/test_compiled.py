@@ -241,6 +241,7 @@ for module in map(importlib.import_module, sys.argv[1:]):
 """
 
 
+@pytest.mark.slow
 def test_every_kernel_has_the_cache_and_one_fingerprint_in_all_processes():
     root = Path(arcspan.__file__).parent
     modules = [

@@ -41,6 +41,7 @@ def annotation(nlp):
 
 
 @pytest.mark.parametrize("name", ["en-fast", "en-accurate", "en-greedy"])
+@pytest.mark.slow
 def test_before_it_learns_the_grown_model_parses_as_the_bundled_one(name, own, tmp_path, still):
     settings = {"training": STILL, "tokenizer.training": STILL}
     settings |= {"training.pretrained_learning_rate": 1e-12}
@@ -173,6 +174,7 @@ def test_what_does_not_fit_the_model_is_refused(family, settings, cause, own, tm
         arcspan.train(family, init="en-fast", train=own, output=tmp_path / "m", settings=settings)
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_page(tmp_path):
     (tmp_path / "mine.conllu").write_text(renamed(30, 0))
     (tmp_path / "mine-dev.conllu").write_text(renamed(10, 1))

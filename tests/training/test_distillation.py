@@ -46,6 +46,7 @@ def test_the_student_learns_what_only_the_teacher_knows(distil, tmp_path):
     assert unlabelled.words == sum(map(len, labelled.sentences))
 
 
+@pytest.mark.slow
 def test_labelling_resumes_from_its_cache(distil, tmp_path, monkeypatch):
     brief = {"distillation.min_updates": 1}
     first = distil("first", **brief, **{"distillation.jobs": 2}).folder.manifest.checksums

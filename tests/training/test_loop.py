@@ -69,6 +69,7 @@ def test_muon_keeps_the_singular_vectors_and_evens_the_values(shape):
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(train, files, tmp_path):
     short = {"training.min_updates": 40}
     options = files | {"output": tmp_path / "killed", "settings": toy.SMALL | short}

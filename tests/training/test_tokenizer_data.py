@@ -39,6 +39,7 @@ def test_a_treebank_says_whether_its_language_elides(gap, expected):
     assert elides(Tokens.from_rows([Token("l'", gap), Token("eau"), Token("coule")])) is expected
 
 
+@pytest.mark.slow
 def test_a_tokenizer_learns_layouts_from_a_treebank_that_has_none(tmp_path):
     (tmp_path / "raw.txt").write_text("the owl watched the river .\n\n" * 50)
     settings = {key: value for key, value in toy.SMALL.items() if key != "tokenizer"} | {

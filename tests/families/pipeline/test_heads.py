@@ -44,6 +44,7 @@ def test_one_file_of_each_kind_gives_both_trees(train, trees, tmp_path):
     assert (sentence.columns.head, str(sentence.constituency)) == ([3, 3, 4, 0, 6, 4, 4], TREE)
 
 
+@pytest.mark.slow
 def test_parsing_follows_the_first_files_convention(train, tmp_path):
     other = tmp_path / "other.conllu"
     other.write_text(toy.treebank(200, 1).replace("\tobj\t", "\tdobj\t"))
@@ -52,6 +53,7 @@ def test_parsing_follows_the_first_files_convention(train, tmp_path):
     assert sentence.words[5].deprel == "obj"
 
 
+@pytest.mark.slow
 def test_defaults_learn_one_sentence_and_its_tokens(tmp_path):
     path = tmp_path / "one.conllu"
     path.write_text(
